@@ -1,0 +1,122 @@
+"""The data that a command works on, from a file or an example, and the account given of them."""
+
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+import pandas as pd
+
+from rwp.cli.options import Format, Source
+from rwp.cli.tables import Feature, Schema, infer_schema, read_table, read_target
+from rwp.cli.tables.target import spell_label
+from rwp.cli.wording import count, listing, quote
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Encoded features, and labels that are missing in the pool rows.
+
+    `truth` holds every row's label, which only an example knows.
+    """
+
+    origin: str
+    X: pd.DataFrame
+    y: pd.Series
+    target: str
+    task: str
+    schema: Schema
+    notes: tuple[str, ...] = ()
+    truth: pd.Series | None = None
+
+    @property
+    def loss(self) -> str:
+        """The loss that goes with the task."""
+        return "squared" if self.task == "regression" else "logistic"
+
+    @property
+    def classes(self) -> list[str] | None:
+        """The negative class and the positive one."""
+        if self.task == "regression":
+            return None
+        return [spell_label(label) for label in sorted(self.y.dropna().unique())]
+
+    def as_json(self) -> dict[str, Any]:
+        """Return what was read, for `--json`."""
+        return {
+            "task": self.task,
+            "target": self.target,
+            "classes": self.classes,
+            "n_labeled": self.y.notna().sum(),
+            "n_unlabeled": self.y.isna().sum(),
+            "features": self.schema.names,
+        }
+
+    def summary(self) -> str:
+        """Return what was read, in words."""
+        task = f"{self.task} of {quote(self.target)}"
+        if self.classes is not None:
+            task += f": {quote(self.classes[1])} (positive) against {quote(self.classes[0])}"
+        lines = [
+            f"Read {self.origin}",
+            f"  Rows      {self.y.notna().sum():,} labeled, {self.y.isna().sum():,} unlabeled",
+            f"  Features  {self.X.shape[1]:,}: {listing(self.schema.names, 6)}",
+            f"  Task      {task}",
+        ]
+        for feature in self.schema.features:
+            if feature.categories is not None:
+                encoded = count(len(feature.names), "0/1 feature")
+                lines.append(f"  Encoded the text in {quote(feature.column)} as {encoded}.")
+        return "\n".join([*lines, *(f"  {note}" for note in self.notes)])
+
+
+def load_dataset(source: Source, form: Format, seed: int) -> Dataset:
+    """Load the data that the options name."""
+    if source.example is not None:
+        if source != Source(example=source.example) or form != Format():
+            raise click.UsageError("--example takes no FILE, and no option that describes one.")
+        return _example(source.example, seed)
+    if source.file is None:
+        raise click.UsageError("Give FILE --target COLUMN, or --example diabetes.")
+    if source.target is None:
+        raise click.UsageError("Name the column to predict with --target COLUMN.")
+    return _from_file(source.file, source.target, source, form)
+
+
+def _example(name: str, seed: int) -> Dataset:
+    from rwp.cli.examples import load_example  # Loads scikit-learn, which `rwp radius` can skip.
+
+    X, y, truth, task = load_example(name, seed)
+    schema = Schema(tuple(map(Feature, X.columns)))
+    notes = (f"The labels of the other rows are hidden at random (--seed {seed}).",)
+    return Dataset(f"the {name} example", X, y, str(truth.name), task, schema, notes, truth)
+
+
+def _from_file(path: Path, target: str, source: Source, form: Format) -> Dataset:
+    table = read_table(path, [target], form)
+    column = table[target]
+    schema, schema_notes = infer_schema(
+        table, target, drop=source.drop, keep=source.keep, categorical=source.categorical
+    )
+    y, task = read_target(column, source.task)
+    origin, notes = str(path), [*table.notes, *schema_notes]
+    tables = [table]
+    if source.unlabeled is not None:
+        pool = read_table(source.unlabeled, schema.columns, form)
+        tables.append(pool)
+        schema = schema.including(pool)
+        origin += f" and {pool.source}"
+        notes += [f"{pool.source}: {note}" for note in pool.notes]
+        if (labels := pool.find(column.name)) is not None and not labels.is_empty:
+            notes.append(f"Ignored the values of {quote(labels.name)} in {pool.source}.")
+    X = pd.DataFrame(np.vstack([schema.encode(each) for each in tables]), columns=schema.names)
+    y = y.reindex(X.index)
+    if y.notna().all():
+        warnings.warn(
+            "every row is labeled, so there is no pool to learn from. Leave the target empty in "
+            "unlabeled rows, name their marker (such as --missing -1), or add --unlabeled FILE.",
+            stacklevel=2,
+        )
+    return Dataset(origin, X, y, column.name, task, schema, tuple(notes))

@@ -1,0 +1,215 @@
+"""The options that several commands share, each defined once.
+
+A group of options reaches its command as one object, so a new option changes no signature.
+"""
+
+import functools
+import io
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import click
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+EXAMPLES = ("diabetes", "breast-cancer")
+TABLE_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+@dataclass(frozen=True)
+class Format:
+    """How a file is written, as far as the user has said."""
+
+    decimal: str | None = None
+    delimiter: str | None = None
+    encoding: str = "utf-8"
+    missing: tuple[str, ...] = ()
+    sheet: str | None = None
+    skip_rows: int = 0
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where the data are, and what their columns are for."""
+
+    file: Path | None = None
+    target: str | None = None
+    example: str | None = None
+    unlabeled: Path | None = None
+    task: str | None = None
+    drop: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Method:
+    """The settings that the radius and the fit have in common."""
+
+    cost: str | None
+    fit_intercept: bool
+    standardize: bool
+    confidence_level: float
+    n_resamples: int
+    seed: int
+
+
+class FiniteRange(click.FloatRange):
+    """A range without NaN, which passes every comparison with a bound, or infinity."""
+
+    name = "number"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(value, param, ctx)
+        if not math.isfinite(number):
+            self.fail(f"{value} is not a finite number.", param, ctx)
+        return number
+
+
+def _check_encoding(ctx: click.Context, param: click.Parameter, name: str) -> str:
+    try:
+        io.TextIOWrapper(io.BytesIO(), encoding=name)
+    except LookupError:
+        raise click.BadParameter(f"{name!r} is unknown. Try utf-8, cp1252 or utf-16.") from None
+    return name
+
+
+def _check_delimiter(ctx: click.Context, param: click.Parameter, text: str | None) -> str | None:
+    if text in ("tab", "\\t"):
+        return "\t"
+    if text is not None and (len(text) != 1 or text in '"\r\n'):
+        raise click.BadParameter("give one character, such as ';', or the word tab.")
+    return text
+
+
+def _group(argument: str, kind: Any, *options: Decorator) -> Decorator:
+    """Add options to a command, which receives them as one `kind` named `argument`."""
+
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(command)
+        def gather(**values: Any) -> Any:
+            group = kind(**{field.name: values.pop(field.name) for field in fields(kind)})
+            return command(**values, **{argument: group})
+
+        decorated: Callable[..., Any] = gather
+        for option in reversed(options):
+            decorated = option(decorated)
+        return decorated
+
+    return decorate
+
+
+def _columns(flag: str, purpose: str) -> Decorator:
+    return click.option(flag, metavar="COLUMN", multiple=True, help=f"{purpose} Repeatable.")
+
+
+source_options = _group(
+    "source",
+    Source,
+    click.argument("file", type=TABLE_FILE, required=False),
+    click.option(
+        "--target", metavar="COLUMN", help="The column to predict; empty in unlabeled rows."
+    ),
+    click.option(
+        "--example",
+        type=click.Choice(EXAMPLES),
+        help="Use a built-in data set, with most labels hidden, in place of FILE.",
+    ),
+    click.option(
+        "--unlabeled", type=TABLE_FILE, help="More unlabeled rows, matched by column name."
+    ),
+    click.option(
+        "--task",
+        type=click.Choice(["regression", "classification"]),
+        help="By default, a target with two values means classification.",
+    ),
+    _columns("--drop", "Leave a column out."),
+    _columns("--keep", "Use a column that looks like an identifier."),
+    _columns("--categorical", "Take a column's values as categories."),
+)
+
+format_options = _group(
+    "form",
+    Format,
+    click.option(
+        "--decimal",
+        type=click.Choice([".", ","]),
+        help="The decimal mark. Giving it also allows thousands separators.",
+    ),
+    click.option(
+        "--delimiter",
+        metavar="CHARACTER",
+        callback=_check_delimiter,
+        help="What separates fields, if it is not found.",
+    ),
+    click.option(
+        "--encoding",
+        metavar="NAME",
+        default=Format.encoding,
+        show_default=True,
+        callback=_check_encoding,
+        help="The encoding of a text file.",
+    ),
+    click.option(
+        "--missing",
+        metavar="TEXT",
+        multiple=True,
+        help="A value that means missing, besides an empty cell, NA and the like. Repeatable.",
+    ),
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook; by default the first."),
+    click.option(
+        "--skip-rows",
+        metavar="N",
+        type=click.IntRange(min=0),
+        default=Format.skip_rows,
+        help="Ignore this many rows at the top.",
+    ),
+)
+
+method_options = _group(
+    "method",
+    Method,
+    click.option(
+        "--cost",
+        type=click.Choice(["sqeuclidean", "euclidean"]),
+        help="What it costs to move a row: squared distance (the default) or distance.",
+    ),
+    click.option(
+        "--intercept/--no-intercept", "fit_intercept", default=True, help="Fit an intercept."
+    ),
+    click.option(
+        "--standardize/--no-standardize",
+        default=True,
+        help="Measure distances, and so the radius, in standard deviations of the features.",
+    ),
+    click.option(
+        "--confidence-level",
+        type=FiniteRange(0, 1, min_open=True, max_open=True),
+        default=0.95,
+        show_default=True,
+        help="The probability with which δ* should cover the true coefficients.",
+    ),
+    click.option(
+        "--n-resamples",
+        metavar="N",
+        type=click.IntRange(1, 1_000_000),
+        default=999,
+        show_default=True,
+        help="Bootstrap draws for δ*.",
+    ),
+    click.option(
+        "--seed",
+        metavar="N",
+        type=click.IntRange(min=0),
+        default=0,
+        show_default=True,
+        help="Seeds the bootstrap, and picks an example's labeled rows.",
+    ),
+)
+
+json_option = click.option(
+    "--json", "as_json", is_flag=True, help="Print one JSON object; other output goes to stderr."
+)

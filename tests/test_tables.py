@@ -1,0 +1,244 @@
+"""Files as people save them give the clean file's numbers, or a message that names the cause."""
+
+import bz2
+import gzip
+import json
+import re
+from dataclasses import asdict
+
+import duckdb
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+from rwp.cli.dataset import load_dataset
+from rwp.cli.options import Format, Source
+from rwp.cli.tables import Feature, Schema, read_table
+
+HEADER = ["größe", "kind", "weight", "y"]
+ROWS = [
+    [0.25 + 1.5 * (7 * i % 12), "abc"[i % 3], 1000 + 37 * i, None if i % 2 else i + 0.5]
+    for i in range(12)
+]
+NAMES = ["größe", "kind=a", "kind=b", "kind=c", "weight"]
+X = np.array([[size, *(kind == c for c in "abc"), weight] for size, kind, weight, _ in ROWS])
+Y = np.array([row[3] for row in ROWS], dtype=float)
+
+
+def as_text(rows, delimiter=",", cell="{}"):
+    lines = (delimiter.join(cell.format("" if v is None else v) for v in row) for row in rows)
+    return "\n".join(lines) + "\n"
+
+
+def with_cell(row, column, value):
+    """The clean file with one cell changed; rows count from 1 and include the header."""
+    rows = [list(each) for each in [HEADER, *ROWS]]
+    rows[row - 1][HEADER.index(column)] = value
+    return as_text(rows)
+
+
+def with_column(name, values):
+    return as_text([[name, *HEADER], *([v, *row] for v, row in zip(values, ROWS, strict=True))])
+
+
+CLEAN = as_text([HEADER, *ROWS])
+DECIMAL_COMMAS = as_text([HEADER, *ROWS], ";").replace(".", ",")
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(content=None, name="data.csv", target="y", source=(), **form):
+        path = tmp_path / name
+        if content is not None:
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return load_dataset(Source(path, target, **dict(source)), Format(**form), seed=0)
+
+    return load
+
+
+def assert_clean(data):
+    assert list(data.X.columns) == NAMES
+    np.testing.assert_array_equal(data.X, X)
+    np.testing.assert_array_equal(data.y, Y)
+    assert data.task == "regression"
+
+
+SAME = {
+    "clean": (CLEAN, {}),
+    "semicolons": (as_text([HEADER, *ROWS], ";"), {}),
+    "tabs": (as_text([HEADER, *ROWS], "\t"), {}),
+    "given delimiter": (as_text([HEADER, *ROWS], ":"), {"delimiter": ":"}),
+    "decimal commas": (DECIMAL_COMMAS, {"decimal": ","}),
+    "grouped": (re.sub(r";1(\d{3});", r";1.\1;", DECIMAL_COMMAS), {"decimal": ","}),
+    "grouped by commas": (re.sub(r",1(\d{3}),", r',"1,\1",', CLEAN), {"decimal": "."}),
+    "BOM and CRLF": ("\ufeff" + CLEAN.replace("\n", "\r\n"), {}),
+    "mixed line ends": (CLEAN.replace("\n", "\r\n", 4).replace("\n", "\r", 1), {}),
+    "cp1252": (CLEAN.encode("cp1252"), {"encoding": "cp1252"}),
+    "utf-16": (CLEAN.encode("utf-16"), {"encoding": "utf-16"}),
+    "decomposed accent": (CLEAN.replace("ö", "o\u0308"), {}),
+    "quoted": (as_text([HEADER, *ROWS], cell='"{}"'), {}),
+    "spaces": (as_text([HEADER, *ROWS], cell=" {} "), {}),
+    "blank rows": ("\n" + CLEAN.replace("\n", "\n\n  \n,,,\n", 3), {}),
+    "title": ("Survey, spring\n\n" + CLEAN, {}),
+    "padded title": ("y,,,\n,,,\n" + CLEAN, {}),
+    "skipped rows": ('a,b,c,d,e\n"\n' + CLEAN, {"skip_rows": 2}),
+    "trailing delimiters": (CLEAN.replace("\n", ",\n"), {}),
+    "letter case": (CLEAN, {"target": " Y"}),
+    "NA spellings": (CLEAN.replace(",\n", ",NA\n", 2).replace(",\n", ",None\n", 2), {}),
+    "marker": (CLEAN.replace(",\n", ",-999.0\n"), {"missing": ("-999",)}),
+    "saved index": (with_column("", [5 * i for i in range(12)]), {}),
+    "index saved twice": (with_column("Unnamed: 0", [5 * i for i in range(12)]), {}),
+    "row count": (with_column("obs", range(1, 13)), {}),
+    "identifier": (with_column("PatientId", [f"p{i}" for i in range(12)]), {}),
+    "empty column": (with_column("remarks", [None] * 12), {}),
+    "dropped": (with_column("name", "ABCDEFGHIJKL"), {"source": {"drop": ("Name",)}}),
+    "gzip": (gzip.compress(CLEAN.encode()), {"name": "data.csv.GZ"}),
+    "bzip2": (bz2.compress(CLEAN.encode()), {"name": "data.csv.bz2"}),
+    "pattern in the name": (CLEAN, {"name": "it's [1].csv"}),
+}
+
+
+@pytest.mark.parametrize(("content", "options"), SAME.values(), ids=SAME)
+def test_gives_the_clean_result(load, content, options):
+    assert_clean(load(content, **options))
+
+
+REFUSED = {
+    "stray word": (with_cell(5, "weight", "ten"), r"row 5, column 'weight': 'ten' is not a num"),
+    "after blank rows": ("\n\n" + with_cell(5, "weight", "ten"), "row 7, column 'weight'"),
+    "stray label": (with_cell(4, "y", "tbd"), r"row 4, column 'y': 'tbd'.*--missing"),
+    "underscore": (with_cell(3, "weight", "2024_01"), "'2024_01' is not a number"),
+    "missing feature": (with_cell(3, "weight", "n/a"), "row 3, column 'weight'.*missing"),
+    "infinity": (with_cell(3, "y", "inf"), "row 3, column 'y'.*infinite"),
+    "decimal commas": (DECIMAL_COMMAS, "--decimal ','"),
+    "thousands or decimals": (with_cell(2, "weight", '"1,234"'), "'1,234'.*--decimal"),
+    "money": (with_column("price", ["$5", "$7"] * 6), r"'\$5' is not a number"),
+    "names": (with_column("name", "ABCDEFGHIJKL"), "--drop 'name'"),
+    "long last row": (CLEAN + "1,a,2,3,4\n", "row 14: 5 fields.*has 4"),
+    "short row": (CLEAN + "1,2,3\n1,a,2,3\n", "row 14: 3 fields"),
+    "unnamed row names": (with_column("", range(12))[1:], "column 5 has values but no name"),
+    "totals": (CLEAN + f"{X[:, 0].sum()},Total,{X[:, 4].sum()},\n", "row 14.*totals"),
+    "open quote": (with_cell(4, "kind", '"a'), "quotation mark"),
+    "joined rows": (with_cell(4, "kind", '"a').replace("b,1148", 'b",1148'), "several lines"),
+    "two headers": ("a,b,c,d\n" + CLEAN, "--skip-rows 1"),
+    "repeated name": (CLEAN.replace("kind", "weight"), "more than one column named 'weight'"),
+    "no target": (CLEAN.replace(",y", ",z"), "no column 'y'.*'weight', 'z'"),
+    "spaces as delimiter": (as_text([HEADER, *ROWS], " "), "--delimiter"),
+    "no labels": ("a,y\n3,\n5,\n", "has no values"),
+    "one label": ("a,y\n3,1\n5,1.0\n4,\n", "is '1' in every labeled row"),
+    "three classes": ("a,y\n3,u\n5,v\n4,w\n", "3 different values.*needs two"),
+    "no features": ("y\n3\n\n5\n", "no feature columns"),
+    "header only": (as_text([HEADER]), "no rows"),
+    "empty": ("", "is empty"),
+    "cp1252": (CLEAN.encode("cp1252"), "--encoding"),
+    "utf-16 without BOM": ("a,y\n1,2\n".encode("utf-16-le"), "--encoding"),
+}
+
+
+@pytest.mark.parametrize(("content", "message"), REFUSED.values(), ids=REFUSED)
+def test_refuses_and_names_the_cause(load, content, message):
+    with pytest.raises(ValueError, match=message):
+        load(content)
+
+
+@pytest.mark.parametrize("name", ["a.csv.gz", "a.csv.xz", "a.parquet", "a.xlsx", "a.xls"])
+def test_refuses_a_file_that_is_not_what_its_name_says(load, name):
+    with pytest.raises(ValueError, match=name):
+        load(CLEAN, name)
+
+
+def test_decimal_comma_does_not_turn_points_into_thousands(load):
+    with pytest.raises(ValueError, match=r"'0\.5' is not a number. It does not fit --decimal"):
+        load(CLEAN, decimal=",")
+
+
+def test_apostrophes_and_hashes_lose_no_rows(load):
+    data = load("kind,x,y\n'a,1,2\n#b,5,\n#b,3,4\nc',7,5\n")
+    assert data.schema.features[0].categories == ("#b", "'a", "c'")
+    assert data.X["x"].tolist() == [1, 5, 3, 7]
+
+
+def test_a_late_fraction_is_not_rounded(load):
+    data = load("x,y\n" + "3,\n" * 40_000 + "1,1\n2,2\n2.7,3\n")
+    assert data.X["x"].iloc[-1] == 2.7
+    assert len(data.X) == 40_003
+
+
+def test_parquet(load, tmp_path):
+    frame = pd.DataFrame(ROWS, columns=HEADER).assign(__index_level_0__=range(5, 17))
+    duckdb.from_df(frame).write_parquet(str(tmp_path / "data.parquet"))
+    assert_clean(load(name="data.parquet"))
+
+
+def test_workbook(load, tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["Survey"], [], HEADER, *ROWS]:
+        book.active.append(row)
+    broken = book.create_sheet("broken")
+    for row in [HEADER, *ROWS, [1, "a", 2, "#DIV/0!"]]:
+        broken.append(row)
+    book.save(tmp_path / "data.xlsx")
+
+    data = load(name="data.xlsx")
+    assert_clean(data)
+    assert "--sheet" in data.summary()
+    assert_clean(load(name="data.xlsx", decimal=","))
+    with pytest.raises(ValueError, match="row 14, column 'y': '#DIV/0!'"):
+        load(name="data.xlsx", sheet="broken")
+    with pytest.raises(ValueError, match=r"no sheet 'other'.*'broken'"):
+        load(name="data.xlsx", sheet="other")
+
+
+@pytest.mark.parametrize(
+    ("labels", "classes"),
+    [
+        (["1", "-1", "1.0"], ["-1", "1"]),
+        (["10", "9", "9"], ["9", "10"]),
+        (["some", "none", "none "], ["none", "some"]),
+        (["<=50K", ">50K", ">50K"], ["<=50K", ">50K"]),
+    ],
+)
+def test_two_labels_mean_classification(load, labels, classes):
+    data = load(as_text([["x", "y"], *zip([4, 2, 7, 5], [*labels, "NA"], strict=True)]))
+    assert (data.task, data.classes) == ("classification", classes)
+    assert data.y.isna().tolist() == [False, False, False, True]
+
+
+def test_columns_can_be_kept_or_made_categorical(load):
+    content = with_column("site_id", [3, 8] * 6)
+    assert "Left out column 'site_id'" in load(content).summary()
+    assert load(content, source={"keep": ("site_id",)}).X["site_id"].tolist() == [3, 8] * 6
+    encoded = load(content, source={"categorical": ("site_id",)}).X
+    assert encoded["site_id=8"].tolist() == [0, 1] * 6
+
+
+def test_a_missing_category_is_reported(load):
+    data = load(with_cell(3, "kind", "NA"))
+    assert data.X["kind=(missing)"].tolist() == [0, 1] + [0] * 10
+    assert "row 3, column 'kind'" in data.summary()
+
+
+def test_a_separate_pool_is_matched_by_name(load, tmp_path):
+    pool = tmp_path / "pool.tsv"
+    pool.write_text("Weight\ty\tkind\tgröße\n7\t1\td\t2.5\n", encoding="utf-8")
+    data = load(CLEAN, source={"unlabeled": pool})
+    assert data.X.iloc[-1].tolist() == [2.5, 0, 0, 0, 1, 7]
+    np.testing.assert_array_equal(data.y, [*Y, np.nan])
+    assert "Ignored the values of 'y'" in data.summary()
+
+    pool.write_text("weight,kind\n7,a\n")
+    with pytest.raises(ValueError, match=r"pool\.tsv has no column 'größe'"):
+        load(CLEAN, source={"unlabeled": pool})
+
+
+def test_a_stored_schema_encodes_a_new_file(load, tmp_path):
+    stored = json.loads(json.dumps(asdict(load(CLEAN).schema)))
+    schema = Schema(tuple(Feature(**feature) for feature in stored["features"]))
+    path = tmp_path / "new.csv"
+    path.write_text("weight,kind,größe\n5,c,1.5\n", encoding="utf-8")
+    assert schema.encode(read_table(path, schema.columns, Format())).tolist() == [[1.5, 0, 0, 1, 5]]
+
+    path.write_text("weight,kind,größe\n5,z,1.5\n", encoding="utf-8")
+    with pytest.raises(ValueError, match="row 2, column 'kind': 'z' is not one of the categories"):
+        schema.encode(read_table(path, schema.columns, Format()))
