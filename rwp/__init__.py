@@ -1,0 +1,32 @@
+"""Semi-supervised distributionally robust learning with the Robust Wasserstein Profile.
+
+One convention holds everywhere: ``X`` has all rows, and a missing ``y`` marks an unlabeled row.
+"""
+
+from importlib import import_module
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that `import rwp` costs nothing.
+_EXPORTS = {
+    "errors": ["ConvergenceWarning", "NoFiniteOptimumError"],
+    "estimators.linear": ["SSLDROClassifier", "SSLDRORegressor"],
+    "problems.fit": ["solve"],
+    "problems.profile": ["wasserstein_profile"],
+    "problems.results": ["FitResult", "ProfileResult"],
+    "radius.results": ["RadiusResult"],
+    "radius.selection": ["select_radius"],
+}
+_MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
+__all__ = sorted(_MODULE_OF)
+
+
+def __getattr__(name: str):  # type: ignore[no-untyped-def]
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'rwp' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"rwp.{_MODULE_OF[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Choosing the radius δ* from the law of the profile."""

@@ -1,0 +1,1 @@
+"""Algorithms that know nothing of the statistical problems they serve."""

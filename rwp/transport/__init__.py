@@ -1,0 +1,1 @@
+"""Samples, losses, costs, and the search for each labeled row's best move."""

@@ -1,0 +1,41 @@
+"""Checks of options at the public boundary."""
+
+from collections.abc import Mapping
+from numbers import Integral, Real
+from typing import TypeVar
+
+import numpy as np
+
+Choice = TypeVar("Choice")
+
+
+def check_nonnegative(name: str, value: object, *, finite: bool = True) -> float:
+    """Return ``value`` as a float that is 0 or more."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not float(value) >= 0:
+        raise ValueError(f"{name} must be a non-negative number; got {value!r}.")
+    if finite and float(value) == np.inf:
+        raise ValueError(f"{name} must be finite; got {value!r}.")
+    return float(value)
+
+
+def check_fraction(name: str, value: object) -> float:
+    """Return ``value`` as a float strictly between 0 and 1."""
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
+        raise ValueError(f"{name} must be a number strictly between 0 and 1; got {value!r}.")
+    return float(value)
+
+
+def check_count(name: str, value: object, *, most: int | None = None) -> int:
+    """Return ``value`` as an integer from 1 to ``most``."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
+        raise ValueError(f"{name} must be a positive integer; got {value!r}.")
+    if most is not None and int(value) > most:
+        raise ValueError(f"{name} must be at most {most:,}; got {int(value):,}.")
+    return int(value)
+
+
+def check_choice(name: str, value: object, choices: Mapping[str, Choice]) -> Choice:
+    """Return the entry of ``choices`` that ``value`` names."""
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
+    return choices[value]

@@ -1,0 +1,55 @@
+"""How hot loops are compiled.
+
+Numba's cache notices changes only in a kernel's own file, so a kernel calls helpers from that
+file alone. Callers pass writable C-ordered arrays, since any other kind compiles again.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Sums may be reordered, which lets them vectorise. Infinities keep their meaning.
+_OPTIONS: dict[str, Any] = {
+    "fastmath": {"reassoc", "contract", "nsz"},
+    "error_model": "numpy",
+    "nogil": True,
+    "no_cfunc_wrapper": True,
+}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, and keep the machine code between runs."""
+    compiled = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # Raised when no cache folder is writable.
+        compiled.enable_caching()
+    return compiled
+
+
+def helper(function: Function) -> Function:
+    """Compile a function that only kernels call. It may not allocate arrays."""
+    # Without reference counting, array arguments cost nothing in an inner loop.
+    return numba.njit(**_OPTIONS, no_cpython_wrapper=True, _nrt=False, forceinline=True)(function)
+
+
+@contextmanager
+def on_first_compile(callback: Callable[[], None]) -> Iterator[None]:
+    """Call ``callback`` once if the block has to compile a kernel."""
+
+    class FirstCompile(event.Listener):
+        announced = False
+
+        def on_start(self, _: event.Event) -> None:
+            if not self.announced:
+                self.announced = True
+                callback()
+
+        def on_end(self, _: event.Event) -> None:
+            pass
+
+    with event.install_listener("numba:compile", FirstCompile()):
+        yield

@@ -1,0 +1,106 @@
+"""Changes of coordinates: standardising for users, whitening for solvers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+_EPS = np.finfo(float).eps
+
+
+def centered(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return ``X`` less its column means, and the means. Constant columns become exactly 0."""
+    shifted = X - X[0]
+    mean = np.ones(len(X)) @ shifted / len(X)
+    shifted -= mean
+    return shifted, X[0] + mean
+
+
+def standardize(X: np.ndarray, center: bool = True) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return ``(X − mean) / scale``, ``mean`` and ``scale``, over all rows.
+
+    Without ``center`` the mean returned is 0, which keeps a model without intercept as it is.
+    """
+    deviations, mean = centered(X)
+    scale = np.sqrt(np.einsum("ij,ij->j", deviations, deviations) / len(X))
+    # A column that varies by rounding alone is constant; scaling it up would invent a feature.
+    constant = scale <= 4 * _EPS * np.abs(mean)
+    scale[constant] = np.where(mean[constant] == 0, 1.0, np.abs(mean[constant]))
+    if not center:
+        return X / scale, np.zeros_like(mean), scale
+    deviations[:, constant] = 0.0
+    deviations /= scale
+    return deviations, mean, scale
+
+
+@dataclass(frozen=True)
+class Design:
+    """Features in coordinates where their second moment is the identity.
+
+    Attributes
+    ----------
+    Z : ndarray of shape (N, p)
+        ``(X − mean) @ basis``, then a column of ones if there is an intercept.
+    mean : ndarray of shape (d,)
+    basis : ndarray of shape (d, rank)
+        Spans the rows of ``X − mean``, so collinear features get their least-norm coefficients.
+    """
+
+    Z: np.ndarray
+    mean: np.ndarray
+    basis: np.ndarray
+
+    @property
+    def has_intercept(self) -> bool:
+        return self.Z.shape[1] > self.basis.shape[1]
+
+    def to_user(self, theta: np.ndarray) -> tuple[np.ndarray, float]:
+        """Return the coefficients and intercept on ``X`` that predict ``Z @ theta``."""
+        coef = self.basis @ theta[: self.basis.shape[1]]
+        return coef, float(theta[-1] - self.mean @ coef) if self.has_intercept else 0.0
+
+    def penalty(self, ridge: float) -> np.ndarray:
+        """Return the Hessian in ``theta`` of ``ridge / 2 · ‖coef‖²``."""
+        size, rank = self.Z.shape[1], self.basis.shape[1]
+        hessian = np.zeros((size, size))
+        if ridge:
+            hessian[:rank, :rank] = ridge * self.basis.T @ self.basis
+        return hessian
+
+
+def whiten(X: np.ndarray, *, intercept: bool) -> Design:
+    """Whiten ``X``, and drop the directions in which it varies by rounding alone."""
+    deviations, mean = centered(X) if intercept else (X, np.zeros(X.shape[1]))
+    basis = _whitening_basis(deviations, mean)
+    Z = np.ones((len(X), basis.shape[1] + intercept))
+    np.matmul(deviations, basis, out=Z[:, : basis.shape[1]])
+    return Design(Z, mean, basis)
+
+
+def _whitening_basis(deviations: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    n_rows, d = deviations.shape
+    moments = deviations.T @ deviations / n_rows
+    scale = np.sqrt(moments.diagonal())
+    rounding = 8 * _EPS * np.hypot(scale, mean)
+    varies = scale > rounding
+    if varies.all() and d < n_rows:
+        try:
+            factor = np.linalg.cholesky(moments)
+            if (factor.diagonal() > 1e-5 * scale + rounding).all():
+                return np.linalg.inv(factor).T
+        except np.linalg.LinAlgError:
+            pass
+    # Nearly collinear: second moments have lost half the digits, so factor the rows themselves.
+    basis = np.zeros((d, 0))
+    if varies.any():
+        scale, rounding = scale[varies, None], rounding[varies, None]
+        triangle = np.linalg.qr(deviations[:, varies] / scale.T, mode="r")
+        _, spread, directions = np.linalg.svd(triangle / np.sqrt(n_rows), full_matrices=False)
+        noise = np.linalg.norm(directions.T * rounding / scale, axis=0) + 1e-13 * spread[0]
+        kept = directions[spread > noise].T
+        columns = kept / scale / spread[spread > noise]
+        if kept.shape[1] < kept.shape[0]:
+            row_space = np.linalg.qr(kept * scale)[0]
+            columns = row_space @ (row_space.T @ columns)
+        basis = np.zeros((d, kept.shape[1]))
+        basis[varies] = columns
+    return basis
