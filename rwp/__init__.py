@@ -11,6 +11,16 @@ __version__ = "0.1.0"
 _EXPORTS = {
     "errors": ["ConvergenceWarning", "NoFiniteOptimumError"],
     "estimators.linear": ["SSLDROClassifier", "SSLDRORegressor"],
+    "models.base": ["CustomModel", "DataModel"],
+    "models.synthetic": [
+        "CorrelatedLinearModel",
+        "GaussianLinearModel",
+        "HeavyTailedLinearModel",
+        "HeteroscedasticLinearModel",
+        "LogisticModel",
+        "ManifoldLinearModel",
+        "UniformLinearModel",
+    ],
     "problems.fit": ["solve"],
     "problems.profile": ["wasserstein_profile"],
     "problems.results": ["FitResult", "ProfileResult"],

@@ -1,0 +1,200 @@
+"""The models of the studies. Every feature has mean 0 and variance 1, and there is no intercept."""
+
+from dataclasses import KW_ONLY, dataclass
+from itertools import combinations, count, islice
+from numbers import Real
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rwp.models.base import DataModel
+from rwp.transport.checks import check_nonnegative
+
+_HALF_WIDTH = np.sqrt(3.0)
+
+
+class _LinearModel(DataModel):
+    """y = coef · x + noise_scale · e. Unless a subclass says otherwise, x and e are N(0, I)."""
+
+    noise_scale: float
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if check_nonnegative("noise_scale", self.noise_scale) == 0:
+            raise ValueError("noise_scale must be positive: without noise the profile is 0.")
+
+    def draw(self, size: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        X = self._features(size, rng)
+        return X, X @ self.coef + self.noise_scale * self._noise(X, rng)
+
+    def log_density(self, X: np.ndarray) -> np.ndarray:
+        return _log_normal_density(X)
+
+    def _features(self, size: int, rng: np.random.Generator) -> np.ndarray:
+        return rng.standard_normal((size, self.n_features))
+
+    def _noise(self, X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return rng.standard_normal(len(X))
+
+
+@dataclass(frozen=True)
+class GaussianLinearModel(_LinearModel):
+    """y = coef · x + e, with x standard normal and e normal with deviation ``noise_scale``.
+
+    Examples
+    --------
+    >>> X, y = GaussianLinearModel([1.0, 0.0, -1.0]).sample(100, 300, rng=0)
+    >>> X.shape, int(np.isnan(y).sum())
+    ((300, 3), 200)
+    """
+
+    coef: ArrayLike
+    noise_scale: float = 1.0
+
+
+@dataclass(frozen=True)
+class UniformLinearModel(_LinearModel):
+    """Normal noise, and x uniform on the cube [−√3, √3]^d."""
+
+    coef: ArrayLike
+    noise_scale: float = 1.0
+
+    def _features(self, size: int, rng: np.random.Generator) -> np.ndarray:
+        return rng.uniform(-_HALF_WIDTH, _HALF_WIDTH, (size, self.n_features))
+
+    def log_density(self, X: np.ndarray) -> np.ndarray:
+        inside = (np.abs(X) <= _HALF_WIDTH).all(axis=1)
+        return np.where(inside, -self.n_features * np.log(2 * _HALF_WIDTH), -np.inf)
+
+
+@dataclass(frozen=True)
+class CorrelatedLinearModel(_LinearModel):
+    """Normal noise, and normal x in which features j and k have ``correlation ** |j − k|``."""
+
+    coef: ArrayLike
+    noise_scale: float = 1.0
+    _: KW_ONLY
+    correlation: float = 0.7
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_between("correlation", self.correlation, -1, 1)
+
+    def _factor(self) -> np.ndarray:
+        index = np.arange(self.n_features)
+        return np.linalg.cholesky(float(self.correlation) ** np.abs(index[:, None] - index))
+
+    def _features(self, size: int, rng: np.random.Generator) -> np.ndarray:
+        return super()._features(size, rng) @ self._factor().T
+
+    def log_density(self, X: np.ndarray) -> np.ndarray:
+        factor = self._factor()
+        return _log_normal_density(np.linalg.solve(factor, X.T).T) - np.log(factor.diagonal()).sum()
+
+
+@dataclass(frozen=True)
+class HeavyTailedLinearModel(_LinearModel):
+    """Standard normal x, and Student's t noise scaled to deviation ``noise_scale``."""
+
+    coef: ArrayLike
+    noise_scale: float = 1.0
+    _: KW_ONLY
+    degrees_of_freedom: float = 5.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_between("degrees_of_freedom", self.degrees_of_freedom, 2, np.inf)
+
+    @property
+    def noise_moments(self) -> float:
+        return self.degrees_of_freedom
+
+    def _noise(self, X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        freedom = self.degrees_of_freedom
+        return rng.standard_t(freedom, len(X)) * np.sqrt(1 - 2 / freedom)
+
+
+@dataclass(frozen=True)
+class HeteroscedasticLinearModel(_LinearModel):
+    """Standard normal x, and normal noise of variance ``noise_scale² · (1 − share + share·x₁²)``."""
+
+    coef: ArrayLike
+    noise_scale: float = 1.0
+    _: KW_ONLY
+    share: float = 0.75
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_between("share", self.share, 0, 1)
+
+    def _noise(self, X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return super()._noise(X, rng) * np.sqrt(1 - self.share + self.share * X[:, 0] ** 2)
+
+
+@dataclass(frozen=True)
+class ManifoldLinearModel(_LinearModel):
+    """Normal noise, and x uniform on a closed curve, surface or higher torus that spans R^d.
+
+    With angles u uniform on [0, 2π)^d̄, features 2m and 2m + 1 are √2·cos(kₘ·u) and √2·sin(kₘ·u)
+    for distinct integer vectors kₘ. The features are uncorrelated, so no linear method can see
+    the manifold. d = ``len(coef)`` must be even, and at least twice ``intrinsic_dimension``.
+    """
+
+    coef: ArrayLike
+    intrinsic_dimension: int
+    noise_scale: float = 1.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.n_features % 2 or self.n_features < 2 * self.intrinsic_dimension:
+            raise ValueError(
+                f"coef has {self.n_features} entries, but a torus of dimension "
+                f"{self.intrinsic_dimension} needs an even number, at least "
+                f"{2 * self.intrinsic_dimension}."
+            )
+
+    def _frequencies(self) -> np.ndarray:
+        # The unit vectors come first, which makes the map from angles to x one-to-one.
+        units = list(np.eye(self.intrinsic_dimension))
+        pairs = [a + sign * b for sign in (1, -1) for a, b in combinations(units, 2)]
+        multiples = (multiple * k for multiple in count(1) for k in units + pairs)
+        return np.array(list(islice(multiples, self.n_features // 2)))
+
+    def _features(self, size: int, rng: np.random.Generator) -> np.ndarray:
+        phase = rng.uniform(0, 2 * np.pi, (size, self.intrinsic_dimension)) @ self._frequencies().T
+        return np.sqrt(2) * np.stack([np.cos(phase), np.sin(phase)], axis=2).reshape(size, -1)
+
+    def log_density(self, X: np.ndarray) -> np.ndarray:
+        k = self._frequencies()
+        log_stretch = np.linalg.slogdet(2 * k.T @ k)[1] / 2
+        return np.full(len(X), -self.intrinsic_dimension * np.log(2 * np.pi) - log_stretch)
+
+    def tangents(self, X: np.ndarray) -> np.ndarray:
+        k = self._frequencies()
+        orthonormal = np.linalg.qr(k)[0] / np.sqrt(2)
+        turned = np.stack([-X[:, 1::2], X[:, ::2]], axis=2).reshape(X.shape)
+        return turned[:, :, None] * np.repeat(orthonormal, 2, axis=0)
+
+
+@dataclass(frozen=True)
+class LogisticModel(DataModel):
+    """Standard normal x, and y = 1 with probability sigmoid(coef · x), else 0."""
+
+    coef: ArrayLike
+    loss = "logistic"
+
+    def draw(self, size: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        X = rng.standard_normal((size, self.n_features))
+        return X, (rng.logistic(size=size) < X @ self.coef).astype(float)
+
+    def log_density(self, X: np.ndarray) -> np.ndarray:
+        return _log_normal_density(X)
+
+
+def _log_normal_density(X: np.ndarray) -> np.ndarray:
+    return -(np.einsum("ij,ij->i", X, X) + X.shape[1] * np.log(2 * np.pi)) / 2
+
+
+def _check_between(name: str, value: object, low: float, high: float) -> None:
+    if not isinstance(value, Real) or not low < float(value) < high:
+        raise ValueError(f"{name} must be strictly between {low} and {high}; got {value!r}.")
