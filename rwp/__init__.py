@@ -21,9 +21,11 @@ _EXPORTS = {
         "ManifoldLinearModel",
         "UniformLinearModel",
     ],
+    "montecarlo.runner": ["Draws", "run_replications"],
     "problems.fit": ["solve"],
     "problems.profile": ["wasserstein_profile"],
     "problems.results": ["FitResult", "ProfileResult"],
+    "radius.laws.distribution": ["ProfileLaw", "limit_law", "profile_rate"],
     "radius.results": ["RadiusResult"],
     "radius.selection": ["select_radius"],
 }

@@ -1,0 +1,1 @@
+"""Seeded, parallel and resumable Monte Carlo studies."""

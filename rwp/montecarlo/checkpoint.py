@@ -1,0 +1,97 @@
+"""Keep finished replications in a folder.
+
+They go into SQLite, whose transactions survive a kill, under a key that admits each one once.
+"""
+
+import json
+import sqlite3
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+FORMAT_VERSION = 1
+FILE_NAME = "draws.sqlite"
+
+Outcomes = dict[int, dict[str, float]]
+
+
+class Checkpoint:
+    """The finished replications of one configuration."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+
+    def load(self, cell: str, count: int) -> Outcomes:
+        """Return what there is of a cell's first ``count`` replications, by number."""
+        query = "SELECT replication, outcome FROM draws WHERE cell = ? AND replication < ?"
+        rows = self._connection.execute(query, (cell, count))
+        return {number: json.loads(outcome) for number, outcome in rows}
+
+    def save(self, cell: str, outcomes: Outcomes) -> None:
+        """Store replications of a cell: all of them or, if interrupted, none."""
+        rows = [(cell, number, json.dumps(outcome)) for number, outcome in outcomes.items()]
+        with self._connection:
+            self._connection.executemany("INSERT OR IGNORE INTO draws VALUES (?, ?, ?)", rows)
+
+
+@contextmanager
+def open_checkpoint(
+    folder: str | Path | None, configuration: Mapping[str, Any]
+) -> Iterator[Checkpoint]:
+    """Open or start the checkpoint in ``folder``; with None, one that lives in memory."""
+    path: str | Path = ":memory:"
+    if folder is not None:
+        if Path(folder).exists() and not Path(folder).is_dir():
+            raise ValueError(f"{folder} is a file. Give a folder for the checkpoint.")
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        path = Path(folder) / FILE_NAME
+    try:
+        with closing(sqlite3.connect(path, timeout=60)) as connection:
+            _check_same(folder, _claim(connection, configuration), configuration)
+            yield Checkpoint(connection)
+    except sqlite3.OperationalError as error:
+        raise OSError(f"Cannot use {path}: {error}. Check its permissions and the disk.") from error
+    except sqlite3.DatabaseError as error:
+        raise ValueError(f"Cannot use {path}: {error}. Delete it to start again.") from error
+
+
+def _claim(connection: sqlite3.Connection, configuration: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the stored configuration, which in a new file is the given one."""
+    with connection:
+        # One locked transaction, so that of two runs that start together only one sets it up.
+        connection.execute("BEGIN IMMEDIATE")
+        if not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
+            connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+            connection.execute("CREATE TABLE study (configuration TEXT)")
+            connection.execute("INSERT INTO study VALUES (?)", (json.dumps(configuration),))
+            connection.execute(
+                "CREATE TABLE draws (cell TEXT, replication INTEGER, outcome TEXT,"
+                " PRIMARY KEY (cell, replication)) WITHOUT ROWID"
+            )
+        (version,) = connection.execute("PRAGMA user_version").fetchone()
+        if version != FORMAT_VERSION:
+            raise sqlite3.DatabaseError(
+                f"it has format {version}, and this version of rwp reads format {FORMAT_VERSION}"
+            )
+        return json.loads(connection.execute("SELECT configuration FROM study").fetchone()[0])
+
+
+def _check_same(
+    folder: str | Path | None, stored: Mapping[str, Any], wanted: Mapping[str, Any]
+) -> None:
+    if differences := "; ".join(_differences(stored, wanted)):
+        raise ValueError(
+            f"{folder} holds draws from another configuration ({differences}). "
+            f"Choose another folder, or delete its {FILE_NAME} to start again."
+        )
+
+
+def _differences(stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> Iterator[str]:
+    for key in sorted({*stored, *wanted}):
+        old, new = stored.get(key), wanted.get(key)
+        if isinstance(old, dict) and isinstance(new, dict):
+            yield from _differences(old, new)
+        elif old != new:
+            changed = "the function's code has changed"
+            yield changed if key == "code" else f"{key} is {old!r} there and {new!r} here"
