@@ -1,0 +1,1 @@
+"""Figures. No other package imports matplotlib, and importing this one changes no setting."""

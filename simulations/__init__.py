@@ -1,0 +1,12 @@
+"""The studies behind the figures. Run ``python -m simulations --help``.
+
+A study is a module of this package with two functions, and a line in `STUDIES`:
+
+``compute(run: Run) -> dict[str, DataFrame]``
+    Simulate, through ``run.replicate``, and return small result tables by name.
+``draw(tables: dict[str, DataFrame]) -> dict[str, Figure]``
+    Return figures by file name, from those tables alone.
+"""
+
+STUDIES: tuple[str, ...] = (
+)
