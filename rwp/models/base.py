@@ -61,6 +61,12 @@ class DataModel(ABC):
         """Return orthonormal tangent bases, of shape (rows, d, d̄), or None if x fills R^d."""
         return None
 
+    def weighted_draw(
+        self, size: int, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return rows, labels, and weights that sum to 1, for taking expectations."""
+        return *self.draw(size, rng), np.full(size, 1 / size)
+
     def sample(
         self, n_labeled: int, n_rows: int, rng: Seed = None
     ) -> tuple[np.ndarray, np.ndarray]:

@@ -25,7 +25,18 @@ class _LinearModel(DataModel):
 
     def draw(self, size: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         X = self._features(size, rng)
-        return X, X @ self.coef + self.noise_scale * self._noise(X, rng)
+        return X, X @ self.coef + self._spread(X) * self._noise(size, rng)
+
+    def weighted_draw(
+        self, size: int, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        # The limit laws depend on moments of e up to order d + 2, which plain draws estimate
+        # badly. So e is a grid of quantiles of a wide t₂ law, weighted by the density ratio.
+        X = self._features(size, rng)
+        level = (2 * np.arange(size) + 1) / size - 1
+        noise = 2 * level / np.sqrt(1 - level**2)
+        weights = self._noise_density(noise) * (4 + noise**2) ** 1.5
+        return X, X @ self.coef + self._spread(X) * noise, weights / weights.sum()
 
     def log_density(self, X: np.ndarray) -> np.ndarray:
         return _log_normal_density(X)
@@ -33,8 +44,15 @@ class _LinearModel(DataModel):
     def _features(self, size: int, rng: np.random.Generator) -> np.ndarray:
         return rng.standard_normal((size, self.n_features))
 
-    def _noise(self, X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        return rng.standard_normal(len(X))
+    def _spread(self, X: np.ndarray) -> np.ndarray | float:
+        return self.noise_scale
+
+    def _noise(self, size: int, rng: np.random.Generator) -> np.ndarray:
+        return rng.standard_normal(size)
+
+    def _noise_density(self, noise: np.ndarray) -> np.ndarray:
+        """Return the density of e, up to a constant factor."""
+        return np.exp(-(noise**2) / 2)
 
 
 @dataclass(frozen=True)
@@ -109,14 +127,18 @@ class HeavyTailedLinearModel(_LinearModel):
     def noise_moments(self) -> float:
         return self.degrees_of_freedom
 
-    def _noise(self, X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def _noise(self, size: int, rng: np.random.Generator) -> np.ndarray:
         freedom = self.degrees_of_freedom
-        return rng.standard_t(freedom, len(X)) * np.sqrt(1 - 2 / freedom)
+        return rng.standard_t(freedom, size) * np.sqrt(1 - 2 / freedom)
+
+    def _noise_density(self, noise: np.ndarray) -> np.ndarray:
+        freedom = self.degrees_of_freedom
+        return (1 + noise**2 / (freedom - 2)) ** (-(freedom + 1) / 2)
 
 
 @dataclass(frozen=True)
 class HeteroscedasticLinearModel(_LinearModel):
-    """Standard normal x, and normal noise of variance ``noise_scale² · (1 − share + share·x₁²)``."""
+    """Standard normal x, and normal noise of variance ``noise_scale²·(1 − share + share·x₁²)``."""
 
     coef: ArrayLike
     noise_scale: float = 1.0
@@ -127,8 +149,8 @@ class HeteroscedasticLinearModel(_LinearModel):
         super().__post_init__()
         _check_between("share", self.share, 0, 1)
 
-    def _noise(self, X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        return super()._noise(X, rng) * np.sqrt(1 - self.share + self.share * X[:, 0] ** 2)
+    def _spread(self, X: np.ndarray) -> np.ndarray:
+        return self.noise_scale * np.sqrt(1 - self.share + self.share * X[:, 0] ** 2)
 
 
 @dataclass(frozen=True)
