@@ -39,3 +39,19 @@ def check_choice(name: str, value: object, choices: Mapping[str, Choice]) -> Cho
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
     return choices[value]
+
+
+def check_support(support: object) -> None:
+    """Refuse any support but the rows of X."""
+    check_choice("support", support, {"pool": None})
+
+
+def thread_count(n_jobs: object) -> int:
+    """Return the number of threads that ``n_jobs`` allows, as joblib counts them."""
+    if n_jobs is None:
+        return 1
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise ValueError(f"n_jobs must be None, a positive integer, or -1 for all; got {n_jobs!r}.")
+    from joblib import effective_n_jobs
+
+    return min(effective_n_jobs(n_jobs), effective_n_jobs(-1))

@@ -1,5 +1,6 @@
 """Ways to go through a row's destinations: a table of costs, or a tree."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -69,7 +70,10 @@ class TableFinder:
 class TreeFinder:
     """Skips the parts of a k-d tree that cannot win. Memory is linear in N."""
 
-    def __init__(self, points: np.ndarray, labeled: np.ndarray, cost: NormCost) -> None:
+    def __init__(
+        self, points: np.ndarray, labeled: np.ndarray, cost: NormCost, threads: int
+    ) -> None:
+        self._threads = threads
         d = points.shape[1]
         self._leaf_size = 64 if d <= 6 else 128 if d <= 12 else 256
         self._tree = build_tree(points, self._leaf_size)
@@ -95,34 +99,47 @@ class TreeFinder:
         rows = self._neighbourly_rows[chosen[self._neighbourly_rows]]
         scores = scores.take(tree.order, axis=1)
         position = np.full(len(y), -1)
-        scan.scan_tree(
-            (tree.columns, tree.low, tree.high, tree.start, tree.stop, tree.left),
-            (float(self._cost.order), float(self._cost.power)),
-            self._points,
-            rows,
-            y,
-            scores,
-            node_ranges(scores, tree.start, tree.stop, tree.left),
-            shape,
-            price,
-            records.gain,
-            position,
-            records.cost,
-            (
-                np.empty((len(tree.columns), _PACKET)),
-                np.empty((2, _PACKET)),
-                np.empty((tree.depth + 2, _PACKET)),
-                np.empty(tree.depth + 2, dtype=np.intp),
-                np.empty((2, self._leaf_size)),
-            ),
-        )
+        ranges = node_ranges(scores, tree.start, tree.stop, tree.left)
+
+        def search(part: np.ndarray) -> None:
+            scan.scan_tree(
+                (tree.columns, tree.low, tree.high, tree.start, tree.stop, tree.left),
+                (float(self._cost.order), float(self._cost.power)),
+                self._points,
+                part,
+                y,
+                scores,
+                ranges,
+                shape,
+                price,
+                records.gain,
+                position,
+                records.cost,
+                (
+                    np.empty((len(tree.columns), _PACKET)),
+                    np.empty((2, _PACKET)),
+                    np.empty((tree.depth + 2, _PACKET)),
+                    np.empty(tree.depth + 2, dtype=np.intp),
+                    np.empty((2, self._leaf_size)),
+                ),
+            )
+
+        # Short calls let threads share the work, and Ctrl-C through.
+        size = _PACKET * (1 + 2**24 // tree.columns.size)
+        parts = [rows[first : first + size] for first in range(0, len(rows), size)]
+        if self._threads > 1 and len(parts) > 1:
+            with ThreadPoolExecutor(self._threads) as pool:
+                list(pool.map(search, parts))
+        else:
+            for part in parts:
+                search(part)
         np.copyto(records.column, tree.order[position], where=position >= 0)
 
 
-def make_finder(sample: Sample, cost: NormCost) -> Finder:
+def make_finder(sample: Sample, cost: NormCost, threads: int) -> Finder:
     """Return the faster finder for this sample's size."""
     n_rows, d = sample.X.shape
     if sample.n_labeled * n_rows <= (2**22 if d > 6 else 2**18):
         columns = np.array(sample.X.T, order="C")
         return TableFinder(_norm_costs(sample.X[sample.labeled], columns, cost))
-    return TreeFinder(sample.X, sample.labeled, cost)
+    return TreeFinder(sample.X, sample.labeled, cost, threads)

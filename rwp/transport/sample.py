@@ -87,7 +87,9 @@ def as_features(X: ArrayLike) -> np.ndarray:
         )
     if np.ma.is_masked(X):
         features = np.where(np.ma.getmaskarray(X), np.nan, features)
-    _check_values("X", features, np.arange(0), "Fill in or drop such entries; only y may have gaps.")
+    _check_values(
+        "X", features, np.arange(0), "Fill in or drop such entries; only y may have gaps."
+    )
     return features
 
 

@@ -221,8 +221,12 @@ def scan_tree(
                     for k in range(size):
                         label = labels[k]
                         top = _larger(
-                            _larger(_score(label, small, near, shape), _score(label, small, far, shape)),
-                            _larger(_score(label, large, near, shape), _score(label, large, far, shape)),
+                            _larger(
+                                _score(label, small, near, shape), _score(label, small, far, shape)
+                            ),
+                            _larger(
+                                _score(label, large, near, shape), _score(label, large, far, shape)
+                            ),
                         )
                         bound[k] = top - price * bound[k]
                         promise += _larger(bound[k] - records[k], 0.0)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rwp.transport.checks import thread_count
 from rwp.transport.costs import NormCost
 from rwp.transport.finders import Records, make_finder
 from rwp.transport.losses import Loss
@@ -34,9 +35,11 @@ class MoveSearch:
     a labeled row of its own class.
     """
 
-    def __init__(self, sample: Sample, loss: Loss, cost: NormCost) -> None:
+    def __init__(
+        self, sample: Sample, loss: Loss, cost: NormCost, n_jobs: int | None = None
+    ) -> None:
         self.sample, self.loss, self.power = sample, loss, cost.power
-        self._finder = make_finder(sample, cost)
+        self._finder = make_finder(sample, cost, thread_count(n_jobs))
         self.near_cost, self.far_cost = self._typical_costs()
 
     def stay(self) -> Moves:
@@ -58,7 +61,9 @@ class MoveSearch:
         if loss.classification:
             for label in np.array([-1.0, 1.0]):
                 own = y == label
-                scores[0] = loss.value(label, f) if factor is None else factor * loss.residual(label, f)
+                scores[0] = (
+                    loss.value(label, f) if factor is None else factor * loss.residual(label, f)
+                )
                 scores[0, self.sample.labeled[~own]] = -np.inf
                 self._finder.improve(records, own, y, scores, _FACTOR_ALONE, price)
         else:
@@ -68,7 +73,9 @@ class MoveSearch:
             if factor is not None:
                 scores[0], weight = factor, 0.0
             everyone = np.ones(len(y), dtype=bool)
-            self._finder.improve(records, everyone, y, scores, (low, high, steepness, weight), price)
+            self._finder.improve(
+                records, everyone, y, scores, (low, high, steepness, weight), price
+            )
         rows = np.flatnonzero(records.column >= 0)
         return records.gain, Moves(rows, records.column[rows], records.cost[rows], y[rows])
 

@@ -1,0 +1,209 @@
+"""The semi-supervised distributionally robust fit."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rwp.errors import NoFiniteOptimumError
+from rwp.problems.fit_program import FitProgram
+from rwp.problems.results import FitResult, plan_matrix
+from rwp.solvers.newton import fit_weighted, separated_rows
+from rwp.solvers.restricted import Plan
+from rwp.solvers.working_set import MAX_ITER, TOL, Solution, thinned_plan
+from rwp.transport.checks import (
+    check_choice,
+    check_count,
+    check_fraction,
+    check_nonnegative,
+    check_support,
+)
+from rwp.transport.costs import NormCost, as_cost
+from rwp.transport.losses import Loss, as_loss
+from rwp.transport.sample import Sample, as_sample
+from rwp.transport.search import MoveSearch
+from rwp.transport.units import Design, whiten
+
+_NULL_NOTE = (
+    "Every coefficient is 0: the radius is at or past the null radius, so the worst case can "
+    "erase all of the signal. For a model that uses the features, give a smaller radius."
+)
+
+
+def solve(
+    X: ArrayLike,
+    y: ArrayLike,
+    radius: float,
+    *,
+    loss: str | Loss = "squared",
+    cost: str | NormCost | None = None,
+    support: str = "pool",
+    fit_intercept: bool = True,
+    ridge: float = 0.0,
+    solver: str = "exact",
+    rng: np.random.Generator | int | None = None,
+    tol: float = TOL,
+    max_iter: int = MAX_ITER,
+    n_jobs: int | None = None,
+) -> FitResult:
+    """Fit the linear model with the least worst-case loss within a transport budget.
+
+    Minimises  λδ + mean_i max_j (loss(y_i, θᵀz_j) − λc_ij) + ridge/2 · ‖coef‖²  over θ and
+    λ ≥ 0. The paper smooths the maximum; this solves the problem exactly.
+
+    Parameters
+    ----------
+    X, y, loss, cost, support, tol, max_iter, n_jobs
+        As in `wasserstein_profile`.
+    radius : float
+        The budget δ, in the units of the cost. 0 gives the ordinary fit; ∞ is allowed.
+    fit_intercept : bool
+    ridge : float
+    solver : {"exact"}
+    rng : Generator or int, optional
+        Has no effect on the exact solver, which is deterministic.
+
+    Returns
+    -------
+    FitResult
+
+    Raises
+    ------
+    NoFiniteOptimumError
+        If the loss keeps falling as the coefficients grow, as for separable classes without
+        a pool or a ridge.
+
+    Examples
+    --------
+    >>> X, y = [[0.0], [1.0], [2.0], [0.5], [1.5]], [0.0, 1.0, 2.0, None, None]
+    >>> [solve(X, y, radius).coef.round(3).tolist() for radius in (0.0, 0.1, 10.0)]
+    [[1.0], [0.968], [0.0]]
+    """
+    loss = as_loss(loss)
+    check_support(support)
+    check_choice("solver", solver, {"exact": None})
+    radius = check_nonnegative("radius", radius, finite=False)
+    problem = FitProblem(
+        as_sample(X, y, classification=loss.classification),
+        loss,
+        as_cost(cost),
+        fit_intercept=fit_intercept,
+        tol=check_fraction("tol", tol),
+        max_iter=check_count("max_iter", max_iter),
+        n_jobs=n_jobs,
+    )
+    return problem.solve(radius, check_nonnegative("ridge", ridge))
+
+
+class FitProblem:
+    """Checked data and options, ready to be fitted at any radius and ridge."""
+
+    def __init__(
+        self,
+        sample: Sample,
+        loss: Loss,
+        cost: NormCost,
+        *,
+        fit_intercept: bool = True,
+        tol: float = TOL,
+        max_iter: int = MAX_ITER,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._tol, self._max_iter = tol, max_iter
+        self._shift = 0.0
+        if fit_intercept and loss.ramp is not None:
+            # The loss sees only y − f, so an offset in y would cost digits and change nothing.
+            self._shift = float(sample.y[0] + np.mean(sample.y - sample.y[0]))
+            sample = replace(sample, y=sample.y - self._shift)
+        self.search = MoveSearch(sample, loss, cost, n_jobs)
+        self.design = whiten(sample.X, intercept=fit_intercept)
+
+    def solve(self, radius: float, ridge: float = 0.0) -> FitResult:
+        """Return the robust fit."""
+        sample, loss = self.search.sample, self.search.loss
+        if radius == 0:
+            return self._ordinary_fit(ridge)
+        program = FitProgram(self.search, self.design, radius, ridge)
+        if program.null_value == 0 or self.design.basis.size == 0:
+            stay = self.search.stay()
+            plan = Plan(stay, np.ones(sample.n_labeled), program.null_value)
+            solution = Solution(program.null, program.null_value, plan, stay, "optimal")
+            return self._result(self.design, solution, radius, ridge)
+
+        escaping = np.zeros(len(sample.X), dtype=bool)
+        if ridge == 0 and not loss.attains_minimum:
+            escaping[sample.labeled] = _separated_despite_pool(sample, loss, self.design.Z)
+            if escaping.any() and sample.n_unlabeled == 0:
+                raise _separation_error("there are no unlabeled rows")
+        solution = program.solve(tol=self._tol, max_iter=self._max_iter)
+        solution.plan = plan = thinned_plan(program, solution, self._tol)
+        notes: tuple[str, ...] = ()
+        if program.null_value - plan.bound <= self._tol * program.null_value:
+            solution.x, solution.value = program.null, program.null_value
+            solution.status, notes = "optimal", (_NULL_NOTE,)
+        elif plan.share @ escaping[plan.moves.column] > 1e-4:
+            raise _separation_error("the unlabeled rows all lie on the boundary between them")
+        return self._result(self.design, solution, radius, ridge, notes)
+
+    def _ordinary_fit(self, ridge: float) -> FitResult:
+        sample, loss = self.search.sample, self.search.loss
+        design = whiten(sample.X[sample.labeled], intercept=self.design.has_intercept)
+        if ridge == 0 and separated_rows(loss, design.Z, sample.y).any():
+            raise _separation_error("at radius 0 no row may move")
+        share, start = np.ones(sample.n_labeled), np.zeros(design.Z.shape[1])
+        mass, penalty = share / sample.n_labeled, design.penalty(ridge)
+        fit = fit_weighted(loss, design.Z, sample.y, mass, start, penalty=penalty)
+        stay = self.search.stay()
+        plan = Plan(stay, share, max(fit.lower, 0.0))
+        rounding = 1e-14 * float(mass @ loss.value(sample.y, 0 * sample.y))
+        certified = fit.value - plan.bound <= self._tol * fit.value + rounding
+        status = "optimal" if certified else "iteration_limit"
+        solution = Solution(np.append(fit.theta, np.inf), fit.value, plan, stay, status, 1)
+        return self._result(design, solution, 0.0, ridge)
+
+    def _result(
+        self,
+        design: Design,
+        solution: Solution,
+        radius: float,
+        ridge: float,
+        notes: tuple[str, ...] = (),
+    ) -> FitResult:
+        coef, intercept = design.to_user(solution.x[:-1])
+        plan = solution.plan
+        if plan.bound == -np.inf:  # Stopped before any plan was checked; staying is always valid.
+            plan = Plan(self.search.stay(), np.ones(self.search.sample.n_labeled), 0.0)
+        result = FitResult(
+            coef=coef + 0.0,
+            intercept=intercept + self._shift,
+            value=solution.value,
+            lower=min(plan.bound, solution.value),
+            upper=solution.value,
+            status=solution.status,
+            n_iter=solution.n_iter,
+            multiplier=max(float(solution.x[-1]), 0.0),
+            plan=plan_matrix(plan, self.search.sample),
+            radius=radius,
+            ridge=ridge,
+            notes=notes,
+        )
+        result.warn_unless_certified(self._tol)
+        return result
+
+
+def _separated_despite_pool(sample: Sample, loss: Loss, Z: np.ndarray) -> np.ndarray:
+    """Return the labeled rows that a model separates while it predicts 0 on the whole pool.
+
+    Both classes may move to any pool row, so only such a model separates every allowed move.
+    """
+    own = Z[sample.labeled]
+    spread, directions = np.linalg.eigh(Z.T @ Z - own.T @ own)
+    return separated_rows(loss, own @ directions[:, spread < 1e-13 * len(Z)], sample.y)
+
+
+def _separation_error(reason: str) -> NoFiniteOptimumError:
+    return NoFiniteOptimumError(
+        f"There is no finite optimum: a linear model separates labeled rows of the two classes, "
+        f"and {reason}, so the loss keeps falling as the coefficients grow. Add a ridge, such as "
+        "ridge=0.01, or use a positive radius with more unlabeled rows."
+    )

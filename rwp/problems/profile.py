@@ -1,0 +1,176 @@
+"""The Robust Wasserstein Profile."""
+
+from numbers import Real
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rwp.problems.profile_program import ProfileProgram
+from rwp.problems.results import ProfileResult, plan_matrix
+from rwp.solvers.newton import best_constant
+from rwp.solvers.working_set import MAX_ITER, TOL, thinned_plan
+from rwp.transport.checks import check_count, check_fraction, check_support
+from rwp.transport.costs import NormCost, as_cost
+from rwp.transport.losses import Loss, as_loss
+from rwp.transport.sample import as_sample
+from rwp.transport.search import MoveSearch
+from rwp.transport.units import Design, whiten
+
+Intercept = float | Literal["free"] | None
+
+
+def wasserstein_profile(
+    X: ArrayLike,
+    y: ArrayLike,
+    coef: ArrayLike,
+    *,
+    intercept: Intercept = None,
+    loss: str | Loss = "squared",
+    cost: str | NormCost | None = None,
+    support: str = "pool",
+    tol: float = TOL,
+    max_iter: int = MAX_ITER,
+    n_jobs: int | None = None,
+) -> ProfileResult:
+    """Compute R_n: the least cost of moving the labeled rows so that a model becomes optimal.
+
+    R_n = min Σ π_ij c_ij over plans π with Σ π_ij z_j · r(y_i, θᵀz_j) = 0, where r is the
+    loss's residual. It is ∞ if there is no such plan.
+
+    Parameters
+    ----------
+    X : array-like of shape (N, d)
+        All rows, labeled or not.
+    y : array-like of shape (N,)
+        Targets. A missing one (NaN, None, pandas NA) marks an unlabeled row.
+    coef : array-like of shape (d,)
+    intercept : None, "free" or float
+        None means a model without one. A number is tested together with ``coef``. A "free" one
+        is refitted on the labeled rows and not tested; this is an addition to the paper.
+    loss : {"squared", "logistic"}
+        For two classes, the greater label is the positive one.
+    cost : {"sqeuclidean", "euclidean"}, default "sqeuclidean"
+    support : {"pool"}
+        Where labeled rows may move: to the rows of X.
+    tol : float
+        The relative gap between the bounds at which to stop.
+    max_iter : int
+        The most rounds of search and restricted solve.
+    n_jobs : int, optional
+        Threads for the search in large problems; −1 means all cores.
+
+    Returns
+    -------
+    ProfileResult
+
+    References
+    ----------
+    Blanchet and Kang, Semi-supervised Learning based on Distributionally Robust Optimization,
+    arXiv:1702.08848, section 6.
+
+    Examples
+    --------
+    Half of the mass at x = 1 must move to x = −1, at a squared distance of 4:
+
+    >>> result = wasserstein_profile([[1.0], [-1.0]], [1.0, None], [0.0])
+    >>> round(result.value, 6), result.plan.toarray().round(6).tolist()
+    (2.0, [[0.5, 0.5]])
+    """
+    loss = as_loss(loss)
+    check_support(support)
+    tol, max_iter = check_fraction("tol", tol), check_count("max_iter", max_iter)
+    sample = as_sample(X, y, classification=loss.classification)
+    coef = _checked_coef(coef, sample.X.shape[1])
+    if not (
+        intercept in (None, "free") or (isinstance(intercept, Real) and np.isfinite(intercept))
+    ):
+        raise ValueError(f'intercept must be None, "free" or a finite number; got {intercept!r}.')
+    if isinstance(intercept, bool):
+        raise ValueError(f'intercept={intercept} is ambiguous. Use None, "free" or a number.')
+    search = MoveSearch(sample, loss, as_cost(cost), n_jobs)
+    design = whiten(sample.X, intercept=intercept is not None)
+    return profile_at(search, design, coef, intercept, tol=tol, max_iter=max_iter)
+
+
+class Equation(NamedTuple):
+    """A model's estimating equation, and the intercept that it uses."""
+
+    program: ProfileProgram
+    intercept: float
+
+
+def estimating_equation(
+    search: MoveSearch, design: Design, coef: np.ndarray, intercept: Intercept
+) -> Equation:
+    """Set up the profile of a model. ``design`` has an intercept unless ``intercept`` is None."""
+    sample, loss = search.sample, search.loss
+    if intercept != "free":
+        constant = float(intercept or 0.0)
+        return Equation(ProfileProgram(search, design.Z, sample.X @ coef + constant), constant)
+    f = (sample.X - design.mean) @ coef
+    constant = best_constant(loss, sample.y, f[sample.labeled])
+    f += constant
+    # Centring at this mean makes the equations insensitive, to first order, to the intercept.
+    weights = loss.curvature(sample.y, f[sample.labeled]) + 1e-300
+    Z = design.Z[:, :-1]
+    Z = Z - weights / weights.sum() @ Z[sample.labeled]
+    return Equation(ProfileProgram(search, Z, f), constant - float(design.mean @ coef))
+
+
+def profile_at(
+    search: MoveSearch,
+    design: Design,
+    coef: np.ndarray,
+    intercept: Intercept,
+    *,
+    tol: float = TOL,
+    max_iter: int = MAX_ITER,
+) -> ProfileResult:
+    """Compute a profile from checked input. ``search`` and ``design`` serve any number of calls."""
+    program, constant = estimating_equation(search, design, coef, intercept)
+    solution = program.solve(tol=tol, max_iter=max_iter)
+    plan = thinned_plan(program, solution, tol)
+    lower, upper, status = max(0.0, -solution.value), 0.0 - plan.bound, solution.status
+    if status == "unbounded":
+        lower, status = np.inf, "infeasible"
+    # λᵀz is a linear function of x, so it changes coordinates as a model does.
+    multiplier = solution.x / program.unit
+    if intercept == "free":
+        multiplier = design.basis @ multiplier
+    else:
+        slopes, offset = design.to_user(multiplier)
+        multiplier = slopes if intercept is None else np.append(slopes, offset)
+    result = ProfileResult(
+        value=lower,
+        lower=lower,
+        upper=max(lower, upper),
+        status=status,
+        n_iter=solution.n_iter,
+        multiplier=multiplier,
+        plan=plan_matrix(plan, search.sample),
+        intercept=constant,
+    )
+    result.warn_unless_certified(tol)
+    return result
+
+
+def null_radius(search: MoveSearch, design: Design) -> float:
+    """Return the radius from which the model without coefficients is the robust fit."""
+    intercept: Intercept = "free" if design.has_intercept else None
+    return profile_at(search, design, np.zeros(len(design.mean)), intercept).upper
+
+
+def _checked_coef(coef: ArrayLike, d: int) -> np.ndarray:
+    try:
+        values = np.atleast_1d(np.squeeze(np.asarray(coef, dtype=float)))
+    except (TypeError, ValueError):
+        raise ValueError(f"coef must be {d} numbers, one per column of X; got {coef!r}.") from None
+    if values.shape != (d,):
+        raise ValueError(
+            f"coef has shape {values.shape} but X has {d} columns. Give one coefficient per "
+            "column, and any intercept through `intercept`."
+        )
+    if not np.isfinite(values).all():
+        raise ValueError("coef contains NaN or infinity. Give finite coefficients.")
+    return values

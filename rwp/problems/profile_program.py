@@ -1,0 +1,127 @@
+"""The profile's dual, as a program for the working-set engine."""
+
+from collections.abc import Callable
+from copy import copy
+
+import numpy as np
+
+from rwp.solvers.restricted import Pieces, Plan
+from rwp.solvers.working_set import Solution, minimize
+from rwp.transport.search import Moves, MoveSearch
+
+# Moments are scaled so that an ordinary move changes them by about 1.
+_FEASIBILITY = 1e-9
+_ROUNDING = 1e-14
+
+
+class LinearPieces:
+    """Pieces λᵀh − c."""
+
+    curved = False
+
+    def __init__(self, moves: Moves, n_rows: int, slopes: np.ndarray) -> None:
+        self.moves, self.row, self.n_rows, self._slopes = moves, moves.row, n_rows, slopes
+
+    def values(self, x: np.ndarray) -> np.ndarray:
+        return x @ self._slopes - self.moves.cost
+
+    def derivatives(self, x: np.ndarray, share: np.ndarray) -> tuple[np.ndarray, float]:
+        return self._slopes, 0.0
+
+
+class ProfileProgram:
+    """−R(t) = min over λ of  −λᵀt + mean_i max_j (λᵀh_ij − c_ij),  with h_ij = z_j · r(y_i, f_j).
+
+    Parameters
+    ----------
+    search : MoveSearch
+    Z : ndarray of shape (N, p)
+        The z_j, roughly whitened.
+    f : ndarray of shape (N,)
+        The model's predictions.
+
+    Attributes
+    ----------
+    unit : float
+        h is divided by this, so t and λ are in the units of ``Z · r / unit``.
+    own_moments : ndarray of shape (n, p)
+        The h_ii, of the moves ``stay``. Their mean is ``own_mean``.
+    """
+
+    def __init__(self, search: MoveSearch, Z: np.ndarray, f: np.ndarray) -> None:
+        self._search, self.Z, self._f = search, Z, f
+        self.stay = search.stay()
+        sample, residual = search.sample, search.loss.residual
+        self.n_rows = n = sample.n_labeled
+        own = residual(sample.y, f[sample.labeled])
+        elsewhere = residual(sample.y, f[np.arange(n)[::-1] * len(f) // n])
+        self.unit = float(np.sqrt((own @ own + elsewhere @ elsewhere) / (2 * n))) or 1.0
+        self.own_moments = Z[sample.labeled] * (own / self.unit)[:, None]
+        self.own_mean = np.ones(n) @ self.own_moments / n
+        self.linear = np.zeros(Z.shape[1])
+        self.penalty = np.zeros((Z.shape[1], Z.shape[1]))
+
+    def aimed_at(self, target: np.ndarray) -> "ProfileProgram":
+        """Return the same program with right-hand side ``target``."""
+        program = copy(self)
+        program.linear = -target
+        return program
+
+    def solve(
+        self,
+        *,
+        tol: float,
+        max_iter: int,
+        start: np.ndarray | None = None,
+        moves: Moves | None = None,
+        gap: float | None = None,
+        stop: Callable[[Solution], bool] | None = None,
+    ) -> Solution:
+        """Run the engine. The profile lies between ``−value`` and ``−plan.bound``."""
+        stay = self.stay
+        shift = -self.linear - self.own_mean
+        distance = float(np.linalg.norm(shift))
+        if distance <= 100 * _ROUNDING:
+            plan = Plan(stay, np.ones(self.n_rows), 0.0)
+            return Solution(np.zeros_like(shift), 0.0, plan, stay, "optimal")
+        if start is None:
+            start = shift * (self._first_length(distance) / distance)
+        gap = 0.3 * abs(float(start @ shift)) if gap is None else gap
+        moves = stay if moves is None else moves
+        return minimize(self, start, moves, gap=gap, tol=tol, max_iter=max_iter, stop=stop)
+
+    def _first_length(self, distance: float) -> float:
+        """Guess ‖λ‖ as the price at which moves just long enough begin to pay."""
+        near, far = self._search.near_cost, self._search.far_cost
+        power = self._search.power
+        step = min(max(distance, (near / far) ** (1 / power)), 1.0)
+        return 2.5 * far * step ** (power - 1) / len(self.linear)
+
+    def pieces(self, moves: Moves) -> LinearPieces:
+        residual = self._search.loss.residual(moves.label, self._f[moves.column]) / self.unit
+        slopes = np.multiply(self.Z.take(moves.column, axis=0).T, residual, order="C")
+        return LinearPieces(moves, self.n_rows, slopes)
+
+    def search(self, x: np.ndarray, floor: np.ndarray) -> tuple[np.ndarray, Moves]:
+        return self._search.best(self._f, 1.0, floor, self.Z @ (x / self.unit))
+
+    def is_unbounded(self, x: np.ndarray, value: float, moves: Moves) -> bool:
+        # No known move is dear enough to explain the value, so see whether any plan reaches t.
+        if -value <= moves.cost.sum() / self.n_rows:
+            return False
+        gains, _ = self._search.best(self._f, 0.0, self.own_moments @ x, self.Z @ (x / self.unit))
+        return bool(gains.mean() + self.linear @ x < -10 * self.resolution(x))
+
+    def certify(self, pieces: Pieces, share: np.ndarray, x: np.ndarray) -> Plan:
+        miss = pieces.derivatives(x, share)[0] @ share / self.n_rows + self.linear
+        if not np.abs(miss).max() <= _FEASIBILITY:
+            return Plan(pieces.moves, share, -np.inf)
+        # What is left of the miss is charged at the multiplier's price.
+        cost = float(pieces.moves.cost @ share) / self.n_rows + abs(float(x @ miss))
+        return Plan(pieces.moves, share, -cost)
+
+    def lengths(self, x: np.ndarray) -> np.ndarray:
+        return np.full(len(x), np.sqrt(x @ x))
+
+    def resolution(self, x: np.ndarray) -> float:
+        return _ROUNDING * float(np.sqrt(x @ x))

@@ -1,0 +1,137 @@
+"""The engine behind the profile and the fit.
+
+Both are  min over x of  quadratic(x) + mean_i max_j g_ij(x),  with few variables and n · N
+convex pieces, of which about n + d matter. Each round searches all moves, which gives the
+exact objective at x and the pieces that are missing, then solves the problem on the pieces
+found so far. Its multipliers are a transport plan, which bounds the objective from below.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from rwp.solvers.restricted import Plan, Program, solve_restricted, tops
+from rwp.transport.search import Moves
+
+TOL = 1e-8
+MAX_ITER = 200
+
+
+@dataclass
+class Solution:
+    """The best point and the best plan found: ``plan.bound`` ≤ minimum ≤ ``value``.
+
+    ``doubt`` estimates, without proof, how far ``value`` is from the minimum.
+    """
+
+    x: np.ndarray
+    value: float
+    plan: Plan
+    working_set: Moves
+    status: str = "iteration_limit"
+    n_iter: int = 0
+    doubt: float = np.inf
+
+
+def minimize(
+    program: Program,
+    start: np.ndarray,
+    moves: Moves,
+    *,
+    gap: float,
+    tol: float,
+    max_iter: int,
+    stop: Callable[[Solution], bool] | None = None,
+) -> Solution:
+    """Minimise until the relative gap is ``tol``, from a point that is about ``gap`` too high.
+
+    ``moves`` must have a move for every row. The status is "optimal", "unbounded", "stopped"
+    (``stop`` returned true) or "iteration_limit".
+    """
+    n = program.n_rows
+    best = Solution(start, np.inf, Plan(moves, np.zeros(len(moves.row)), -np.inf), moves)
+    pieces = program.pieces(moves)
+    x, share = start, None
+    caution = 3 * gap  # What the proximal term charges for a change of one length.
+    restraint = gap  # What it charged in the last round.
+    for best.n_iter in range(1, max_iter + 1):
+        known = tops(pieces, pieces.values(x))
+        gains, found = program.search(x, known[:n])
+        excess = gains - known[:n]
+        violation = float(excess.sum()) / n
+        modelled = float(x @ (program.linear + program.penalty @ x / 2) + known.sum() / n)
+        promised = gap + (gap if share is None else max(best.value - modelled, 0.0))
+        if modelled + violation < best.value:
+            best.x, best.value = x, modelled + violation
+            if program.is_unbounded(x, best.value, moves):
+                best.status = "unbounded"
+                break
+        goal = tol * abs(best.value) + program.resolution(best.x)
+        if share is not None and gap + best.value - modelled <= 2 * goal:
+            plan = program.certify(pieces, share, x)
+            best.plan = plan if plan.bound > best.plan.bound else best.plan
+        if best.value - best.plan.bound <= goal:
+            best.status = "optimal"
+            break
+
+        found = found.take(np.flatnonzero(excess[found.row] > 0.01 * goal))
+        if len(found.row):
+            best.working_set = moves = moves.join(found)
+            pieces = program.pieces(moves)
+        # Missing pieces and the proximal term both keep x from the optimum.
+        error = min(violation, promised) + restraint + 0.01 * gap
+        best.doubt = error + gap
+        if stop is not None and stop(best):
+            best.status = "stopped"
+            break
+
+        if share is not None:
+            caution = min(caution * _caution_factor(violation / promised), 30 * error)
+        caution = max(caution, 1e-6 * goal)
+        if violation > 2 * promised:
+            x, violation = best.x, promised
+        damping = caution / program.lengths(best.x) ** 2
+        target = 0.1 * max(error, goal)
+        x, share, gap = solve_restricted(
+            program,
+            pieces,
+            x,
+            best.x,
+            damping,
+            gap=2 * max(violation + restraint + gap, target),
+            target=target,
+            feasible=target <= goal,
+        )
+        restraint = float(damping @ (x - best.x) ** 2)
+    return best
+
+
+def _caution_factor(disappointment: float) -> float:
+    """Trust the working set more when the search took back little of the gain it promised."""
+    if disappointment > 2:
+        return 2.0
+    return 1.0 if disappointment > 0.4 else 1 / 6 if disappointment > 1e-3 else 1 / 20
+
+
+def thinned_plan(program: Program, solution: Solution, tol: float) -> Plan:
+    """Return the plan without the traces of mass that an interior point leaves on every move.
+
+    The moves that matter are solved again alone, and must prove the same tolerance.
+    """
+    plan, x, scale = solution.plan, solution.x, abs(solution.value)
+    if solution.status != "optimal" or len(plan.share) == program.n_rows:
+        return plan
+    pieces = program.pieces(plan.moves)
+    values = pieces.values(x)
+    slack = (tops(pieces, values)[pieces.row] - values)[: len(plan.share)]
+    goal = tol * scale + program.resolution(x)
+    pieces = program.pieces(plan.moves.take(np.flatnonzero(plan.share * scale >= slack)))
+    if np.bincount(pieces.moves.row, minlength=program.n_rows).min() == 0:
+        return plan
+    damping = 1e-6 * goal / program.lengths(x) ** 2
+    x, share, _ = solve_restricted(
+        program, pieces, x, x, damping, gap=goal, target=0.01 * goal, feasible=True, max_steps=20
+    )
+    thin = program.certify(pieces, share, x)
+    return thin if solution.value - thin.bound <= goal else plan
