@@ -22,6 +22,7 @@ _EXPORTS = {
         "UniformLinearModel",
     ],
     "montecarlo.runner": ["Draws", "run_replications"],
+    "montecarlo.scaling": ["ScalingResult", "scaling_study"],
     "problems.fit": ["solve"],
     "problems.profile": ["wasserstein_profile"],
     "problems.results": ["FitResult", "ProfileResult"],

@@ -98,16 +98,17 @@ def log_x_ticks(ax: Axes, ticks: Sequence[float]) -> None:
 
 @style()
 def save_figure(
-    figure: Figure, stem: str | Path, formats: Sequence[str] = ("png", "pdf")
+    figure: Figure | Axes, stem: str | Path, formats: Sequence[str] = ("png", "pdf")
 ) -> list[Path]:
     """Write ``stem.png`` and ``stem.pdf`` atomically, and return their paths.
 
-    The files carry no date, so the same figure gives the same bytes.
+    Axes stand for their whole figure. The files carry no date, so a figure gives the same bytes.
     """
+    whole: Any = figure.figure if isinstance(figure, Axes) else figure
     paths = [Path(f"{stem}.{extension}") for extension in formats]
     for path, extension in zip(paths, formats, strict=True):
         path.parent.mkdir(parents=True, exist_ok=True)
         metadata = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}.get(extension)
         with replacing(path) as temporary:
-            figure.savefig(temporary, format=extension, metadata=metadata)
+            whole.savefig(temporary, format=extension, metadata=metadata)
     return paths

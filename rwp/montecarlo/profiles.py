@@ -1,0 +1,50 @@
+"""Simulate the profile at a model's true coefficients, R_n(β*)."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from rwp.errors import ConvergenceWarning
+from rwp.models.base import DataModel
+from rwp.montecarlo.runner import Draws, run_replications
+from rwp.problems.profile import wasserstein_profile
+
+
+@dataclass(frozen=True)
+class ProfileCell:
+    """A model and a number of labeled rows."""
+
+    model: DataModel
+    n: int
+
+
+def simulate_profiles(
+    cells: Sequence[ProfileCell], gamma: float, replications: int | Sequence[int], **options: Any
+) -> Draws:
+    """Draw R_n(β*) with γ·n rows in all, under the names ``profile`` and ``unconverged``.
+
+    ``options`` go to `run_replications`.
+    """
+    function = partial(draw_profile, gamma=gamma)
+    draws = run_replications(function, cells, replications, name="profiles", **options)
+    if count := int(sum(values["unconverged"].sum() for values in draws.values)):
+        warnings.warn(
+            f"{count:,} profiles stopped at the iteration limit. Their last values are used.",
+            ConvergenceWarning,
+            stacklevel=2,
+        )
+    return draws
+
+
+def draw_profile(cell: ProfileCell, rng: np.random.Generator, gamma: float) -> dict[str, float]:
+    """Return the profile of one new sample."""
+    X, y = cell.model.sample(cell.n, round(gamma * cell.n), rng)
+    with warnings.catch_warnings():
+        # A worker's warning may never reach the user, so these are counted instead.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        result = wasserstein_profile(X, y, cell.model.coef, loss=cell.model.loss)
+    return {"profile": result.value, "unconverged": result.status == "iteration_limit"}

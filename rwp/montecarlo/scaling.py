@@ -1,0 +1,236 @@
+"""Measure the rate at which the profile's quantile falls with n, beside the laws' predictions."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import rwp
+from rwp.models.base import DataModel, check_model
+from rwp.montecarlo.estimates import estimate_quantile, estimate_share
+from rwp.montecarlo.exponents import fit_power_law
+from rwp.montecarlo.profiles import ProfileCell, simulate_profiles
+from rwp.montecarlo.runner import Draws
+from rwp.transport.checks import check_count, check_fraction, check_nonnegative
+
+MAX_DIMENSION = 200
+MAX_ENTRIES = 100_000_000
+LAWS = {"finite_law": True, "limit_law": False}
+
+
+@dataclass(frozen=True, eq=False)
+class ScalingResult:
+    """The outcome of `scaling_study`. Columns ``*_lower`` and ``*_upper`` are 95% intervals.
+
+    Attributes
+    ----------
+    quantiles : DataFrame
+        One row for each ``d`` and ``n``: ``n_rows``, ``confidence_level``, ``replications``,
+        ``n_infinite``, ``n_unconverged``, the simulated ``quantile``, the predictions
+        ``finite_law`` and ``limit_law``, and the share of draws at or below each prediction,
+        ``finite_law_coverage`` and ``limit_law_coverage``.
+    exponents : DataFrame
+        One row for each ``d``: the fitted ``exponent``, the ``theorem``'s, and the
+        ``finite_law``'s over the same sizes.
+    draws : Draws
+        The simulated profiles, in the order of the rows of ``quantiles``.
+    gamma, confidence_level : float
+    notes : tuple of str
+        Why anything in the tables is missing or infinite.
+    """
+
+    quantiles: pd.DataFrame
+    exponents: pd.DataFrame
+    draws: Draws
+    gamma: float
+    confidence_level: float
+    notes: tuple[str, ...]
+
+    def summary(self) -> str:
+        """Return the exponents as a table."""
+        lines = [
+            f"Exponent a in: {100 * self.confidence_level:g}% quantile of R_n ∝ n^(-a), "
+            f"with γ = {self.gamma:g}",
+            f"{'d':>3}  {'fitted':>6}  {'95% interval':>16}  {'theorem':>7}  finite-sample law",
+        ]
+        for row in self.exponents.itertuples():
+            interval = f"[{_number(row.exponent_lower)}, {_number(row.exponent_upper)}]"
+            lines.append(
+                f"{row.d:>3}  {_number(row.exponent):>6}  {interval:>16}  "
+                f"{_number(row.theorem):>7}  {_number(row.finite_law):>17}"
+            )
+        return "\n".join([*lines, *(f"Note: {note}" for note in self.notes)])
+
+
+def unit_coef(d: int) -> np.ndarray:
+    """Return d equal coefficients of norm 1."""
+    return np.full(d, 1 / math.sqrt(d))
+
+
+def gaussian_model(d: int) -> DataModel:
+    """Return the model with standard normal features and noise, and ‖β*‖ = 1."""
+    return rwp.GaussianLinearModel(unit_coef(d))
+
+
+def scaling_study(
+    dims: Iterable[int] = (1, 2, 3, 5),
+    sizes: Iterable[int] = (100, 400, 1600),
+    *,
+    gamma: float = 2.0,
+    replications: int | Sequence[int] = 500,
+    confidence_level: float = 0.95,
+    model: Callable[[int], DataModel] = gaussian_model,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    scheduler: str | None = None,
+    checkpoint: str | Path | None = None,
+    progress: bool = False,
+) -> ScalingResult:
+    """Simulate R_n(β*) for each dimension and size, and fit the exponent of its quantile.
+
+    Theorem 6.1 gives the exponent min(1, 1/2 + 3/(2d + 2)) as n grows.
+
+    Parameters
+    ----------
+    dims : iterable of int
+    sizes : iterable of int
+        Numbers of labeled rows; an exponent needs two or more.
+    gamma : float
+        All rows per labeled row, N/n; at least 1.
+    replications : int or sequence of int
+        How many samples for every size, or for each.
+    confidence_level : float
+        The level of the quantile, 1 − α.
+    model : callable
+        ``model(d)`` returns the data model for an entry of ``dims``. By default it has standard
+        normal features and noise, and ‖β*‖ = 1.
+    seed, n_jobs, scheduler, checkpoint, progress
+        As in `run_replications`. A checkpoint is refused if ``seed`` or ``gamma`` differ.
+
+    Returns
+    -------
+    ScalingResult
+
+    Examples
+    --------
+    >>> result = scaling_study([1], [50, 200], replications=100)
+    >>> result.exponents[["d", "theorem"]]
+       d  theorem
+    0  1      1.0
+    """
+    dims = _check_distinct("dims", dims, MAX_DIMENSION)
+    sizes = _check_distinct("sizes", sizes, MAX_ENTRIES)
+    level = check_fraction("confidence_level", confidence_level)
+    if (gamma := check_nonnegative("gamma", gamma)) < 1:
+        raise ValueError(f"gamma is all rows per labeled row, so at least 1; got {gamma:g}.")
+    if np.shape(replications) not in ((), (len(sizes),)):
+        raise ValueError(
+            f"replications must be one number, or one for each of the {len(sizes)} sizes."
+        )
+    if not callable(model):
+        raise ValueError("model must be a function of the dimension, such as `lambda d: model`.")
+    models = [check_model(model(d)) for d in dims]
+    if gamma * max(sizes) * max(each.n_features for each in models) > MAX_ENTRIES:
+        raise ValueError(
+            f"The largest sample would hold more than {MAX_ENTRIES:,} numbers. "
+            "Lower sizes, gamma or dims."
+        )
+    draws = simulate_profiles(
+        [ProfileCell(each, n) for each in models for n in sizes],
+        gamma,
+        np.broadcast_to(replications, len(sizes)).tolist() * len(dims),
+        seed=seed,
+        n_jobs=n_jobs,
+        scheduler=scheduler,
+        checkpoint=checkpoint,
+        progress=progress,
+    )
+    quantile_rows, exponent_rows = [], []
+    dims_of_note: defaultdict[str, list[int]] = defaultdict(list)
+    for index, (d, each) in enumerate(zip(dims, models, strict=True)):
+        notes: list[str] = []
+        outcomes = draws.values[index * len(sizes) : (index + 1) * len(sizes)]
+        rows = [
+            {"d": d} | _quantile_row(ProfileCell(each, n), values, gamma, level, seed, notes)
+            for n, values in zip(sizes, outcomes, strict=True)
+        ]
+        fit = fit_power_law(sizes, [values["profile"] for values in outcomes], level)
+        if math.isnan(fit.exponent.value):
+            notes.append("An exponent needs two sizes with a finite quantile. Add larger sizes.")
+        quantile_rows += rows
+        exponent_rows.append(
+            {"d": d}
+            | fit.exponent.columns("exponent")
+            | {"theorem": rwp.profile_rate(each.intrinsic_dimension)}
+            | {"finite_law": fit.exponent_of([row["finite_law"] for row in rows])}
+        )
+        for note in dict.fromkeys(notes):
+            dims_of_note[note].append(d)
+    return ScalingResult(
+        pd.DataFrame(quantile_rows),
+        pd.DataFrame(exponent_rows),
+        draws,
+        gamma,
+        level,
+        tuple(f"d = {', '.join(map(str, ds))}: {note}" for note, ds in dims_of_note.items()),
+    )
+
+
+def _quantile_row(
+    cell: ProfileCell,
+    values: dict[str, np.ndarray],
+    gamma: float,
+    level: float,
+    seed: int,
+    notes: list[str],
+) -> dict[str, Any]:
+    """Return one row of the table of quantiles, and add to ``notes`` what it lacks."""
+    profile = values["profile"]
+    quantile = estimate_quantile(profile, level)
+    row = {
+        "n": cell.n,
+        "n_rows": round(gamma * cell.n),
+        "confidence_level": level,
+        "replications": len(profile),
+        "n_infinite": int(np.isinf(profile).sum()),
+        "n_unconverged": int(values["unconverged"].sum()),
+    } | quantile.columns("quantile")
+    row["quantile_lower"] = max(quantile.lower, 0.0)
+    if row["n_infinite"]:
+        left_out = "; the quantile is too, and is not fitted" if math.isinf(quantile.value) else ""
+        notes.append(
+            f"At n = {cell.n:,}, {row['n_infinite']:,} of {len(profile):,} profiles are "
+            f"infinite{left_out}."
+        )
+    elif math.isinf(quantile.upper):
+        notes.append("There are too few replications to bound the quantile. Ask for more.")
+    for name, finite in LAWS.items():
+        try:
+            law = rwp.limit_law(cell.model, cell.n, gamma, finite=finite, rng=seed)
+            row[name] = float(law.ppf(level))
+        except ValueError as error:
+            # A law that does not apply to the model leaves the measurement as good as before.
+            notes.append(f"No {name}. {error}")
+            row[name] = math.nan
+    for name in LAWS:
+        coverage = estimate_share(profile <= row[name]).columns(f"{name}_coverage")
+        row |= dict.fromkeys(coverage, math.nan) if math.isnan(row[name]) else coverage
+    return row
+
+
+def _check_distinct(name: str, values: Iterable[int], most: int) -> list[int]:
+    if not isinstance(values, Iterable) or isinstance(values, str):
+        raise ValueError(f"{name} must be a list of positive integers; got {values!r}.")
+    counts = [check_count(f"Each of {name}", value, most=most) for value in values]
+    if not counts or len(set(counts)) < len(counts):
+        raise ValueError(f"{name} must list one or more values, each once; got {counts}.")
+    return counts
+
+
+def _number(value: float) -> str:
+    return "-" if math.isnan(value) else f"{value:.3f}"
