@@ -1,0 +1,345 @@
+"""The three methods that the paper compares itself with, each tuned by cross-validation.
+
+As everywhere, ``X`` has all rows, and a missing ``y`` marks an unlabeled one.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from functools import cache
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.optimize import minimize
+from scipy.special import expit
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import accuracy_score
+from sklearn.model_selection import StratifiedKFold
+from sklearn.semi_supervised import SelfTrainingClassifier
+from sklearn.utils import Tags, check_consistent_length
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from rwp.transport.checks import check_count, check_fraction, check_nonnegative
+from rwp.transport.losses import LogisticLoss
+from rwp.transport.sample import as_sample, split_labels
+from rwp.transport.units import standardize
+
+# Candidate penalties, as shares of the least penalty that makes every coefficient 0.
+PENALTY_SHARES = np.geomspace(1, 1e-3, 13)
+_LOSS = LogisticLoss()
+# liblinear penalises the intercept too. A large constant feature cuts that to a hundredth.
+_INTERCEPT_SCALING = 100.0
+# scikit-learn 1.8 replaced `penalty` with `l1_ratio`.
+_L1 = {"penalty": "l1"} if LogisticRegression().l1_ratio is None else {"l1_ratio": 1.0}
+
+
+def _fit_l1(X: np.ndarray, y: np.ndarray, penalty: float) -> np.ndarray:
+    """Minimise mean loss + penalty · ‖coef‖₁. Return the coefficients, then the intercept."""
+    model = LogisticRegression(
+        C=1 / (penalty * len(y)),
+        solver="liblinear",
+        intercept_scaling=_INTERCEPT_SCALING,
+        tol=1e-5,
+        max_iter=1000,
+        random_state=0,
+        **_L1,
+    ).fit(X, y)
+    return np.append(model.coef_, model.intercept_)
+
+
+def _descend(
+    X: np.ndarray, y: np.ndarray, pool: np.ndarray, penalty: float, weight: float, start: np.ndarray
+) -> np.ndarray:
+    """Descend from ``start`` on mean loss + penalty · ‖coef‖₁ + weight · mean pool entropy."""
+    d = X.shape[1]
+    weight /= max(len(pool), 1)
+
+    # With coef = up − down and both non-negative, the penalty is linear.
+    def objective(parts: np.ndarray) -> tuple[float, np.ndarray]:
+        coef = parts[:d] - parts[d:-1]
+        f, g = X @ coef + parts[-1], pool @ coef + parts[-1]
+        odds = np.exp(-np.abs(g))
+        doubt = odds / (1 + odds)
+        entropy = np.log1p(odds).sum() + np.abs(g) @ doubt
+        value = _LOSS.value(y, f).mean() + penalty * parts[:-1].sum() + weight * entropy
+        on_f, on_g = _LOSS.derivative(y, f) / len(y), -weight * g * doubt * (1 - doubt)
+        slope = on_f @ X + on_g @ pool
+        return value, np.concatenate([penalty + slope, penalty - slope, [on_f.sum() + on_g.sum()]])
+
+    first = np.concatenate([np.maximum(start[:-1], 0), np.maximum(-start[:-1], 0), start[-1:]])
+    bounds = [(0, None)] * (2 * d) + [(None, None)]
+    options = {"ftol": 1e-8, "gtol": 0.01 * penalty}
+    parts = minimize(
+        objective, first, jac=True, method="L-BFGS-B", bounds=bounds, options=options
+    ).x
+    return np.append(parts[:d] - parts[d:-1], parts[-1])
+
+
+def _predictions(X: np.ndarray, theta: np.ndarray) -> np.ndarray:
+    return X @ theta[:-1] + theta[-1]
+
+
+def _probabilities(f: np.ndarray) -> np.ndarray:
+    return expit(np.outer(f, [-1.0, 1.0]))
+
+
+class _Refitter(ClassifierMixin, BaseEstimator):
+    """L1 logistic regression that starts each fit from the last, which liblinear cannot do."""
+
+    def __init__(self, penalty: float, start: np.ndarray) -> None:
+        self.penalty, self.start = penalty, start
+
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+        start = getattr(self, "theta_", self.start)
+        self.theta_: np.ndarray = _descend(X, 2.0 * y - 1, X[:0], self.penalty, 0.0, start)
+        self.classes_ = np.array([0, 1])
+        return self
+
+    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        return _probabilities(_predictions(X, self.theta_))
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return (_predictions(X, self.theta_) > 0).astype(int)
+
+
+class _Baseline(ClassifierMixin, BaseEstimator, ABC):
+    """An L1 logistic fit to the labeled rows, which a subclass then adjusts with the pool."""
+
+    penalty: float | None
+    cv: int
+
+    @abstractmethod
+    def _settings(self) -> tuple[float, ...]:
+        """Return the candidates for the parameter that says how the pool is used."""
+
+    @abstractmethod
+    def _adjust(
+        self,
+        X: np.ndarray,
+        y: np.ndarray,
+        pool: np.ndarray,
+        penalty: float,
+        setting: float,
+        start: np.ndarray,
+    ) -> np.ndarray:
+        """Return the model that the pool makes of the supervised fit ``start``."""
+
+    _setting_name: ClassVar[str | None] = None
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit to all rows of ``X``. A missing ``y`` marks an unlabeled one."""
+        features = validate_data(self, X, dtype=float, ensure_all_finite=False)
+        sample = as_sample(features, y, classification=True)
+        features, mean, scale = standardize(sample.X)
+        own, pool = features[sample.labeled], np.delete(features, sample.labeled, axis=0)
+        penalty, setting = self._tune(own, sample.y, pool)
+        theta = self._adjust(own, sample.y, pool, penalty, setting, _fit_l1(own, sample.y, penalty))
+        self.penalty_, self.classes_ = penalty, np.asarray(sample.classes)
+        if self._setting_name:
+            setattr(self, self._setting_name, setting)
+        self.coef_ = (theta[:-1] / scale)[None]
+        self.intercept_ = theta[-1] - self.coef_ @ mean
+        return self
+
+    def _tune(self, X: np.ndarray, y: np.ndarray, pool: np.ndarray) -> tuple[float, float]:
+        """Choose the penalty without the pool, then the setting, then the penalty again."""
+        settings = self._settings()
+        penalty = None if self.penalty is None else check_nonnegative("penalty", self.penalty)
+        if penalty == 0:
+            raise ValueError("penalty must be positive, or None to choose it; got 0.")
+        if penalty is not None and len(settings) == 1:
+            return penalty, settings[0]
+        folds = self._folds(y)
+
+        @cache
+        def supervised(penalty: float) -> list[np.ndarray]:
+            return [_fit_l1(X[train], y[train], penalty) for train, _ in folds]
+
+        def held_out(models: Iterable[np.ndarray]) -> float:
+            return sum(
+                _LOSS.value(y[test], _predictions(X[test], theta)).sum()
+                for (_, test), theta in zip(folds, models, strict=True)
+            )
+
+        @cache
+        def with_pool(penalty: float, setting: float) -> float:
+            return held_out(
+                self._adjust(X[train], y[train], pool, penalty, setting, start)
+                for (train, _), start in zip(folds, supervised(penalty), strict=True)
+            )
+
+        nearby = [penalty]
+        if penalty is None:
+            top = np.abs((y - y.mean()) @ X).max() / (2 * len(y)) or 1.0
+            penalty = min(top * PENALTY_SHARES, key=lambda value: held_out(supervised(value)))
+            nearby = [penalty, 2 * penalty, penalty / 2] if self._setting_name else [penalty]
+        setting = min(settings, key=lambda value: with_pool(penalty, value))
+        chosen: Any = min(nearby, key=lambda value: with_pool(value, setting))
+        return float(chosen), setting
+
+    def _folds(self, y: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+        if check_count("cv", self.cv) < 2:
+            raise ValueError(f"cv must be at least 2 folds; got {self.cv}.")
+        rarer = int(min((y > 0).sum(), (y < 0).sum()))
+        if rarer < 2:
+            raise ValueError(
+                "One class has a single labeled row, too few for cross-validation. Label more "
+                "rows, or give every parameter a value."
+            )
+        return list(StratifiedKFold(min(self.cv, rarer)).split(y, y))
+
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """Return the log-odds of the positive class."""
+        check_is_fitted(self, "coef_")
+        return validate_data(self, X, dtype=float, reset=False) @ self.coef_[0] + self.intercept_
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """Return the probability of each of ``classes_``, in shape (rows, 2)."""
+        return _probabilities(self.decision_function(X))
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """Return the likelier class."""
+        positive = self.decision_function(X) > 0
+        return self.classes_[positive.astype(int)]
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return the accuracy on the labeled rows."""
+        check_consistent_length(X, y, sample_weight)
+        present, labels = split_labels(y)
+        if not present.any():
+            raise ValueError("There are no labeled rows to score. Give y at least one label.")
+        weight = None if sample_weight is None else np.asarray(sample_weight)[present]
+        return float(accuracy_score(labels, self.predict(X)[present], sample_weight=weight))
+
+
+class L1LogisticClassifier(_Baseline):
+    """The paper's LRL1: minimise mean logistic loss + penalty · ‖coef‖₁ on the labeled rows.
+
+    The pool serves only to standardise the features.
+
+    Parameters
+    ----------
+    penalty : float, optional
+        Applies to standardised features. By default, the best of 13 values by held-out log-loss.
+    cv : int
+        The number of stratified folds of the labeled rows, or the rarer class's size if less.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (2,)
+    coef_ : ndarray of shape (1, d)
+        In the original units.
+    intercept_ : ndarray of shape (1,)
+    penalty_ : float
+
+    Examples
+    --------
+    >>> X, y = [[0.0], [1.0], [3.0], [4.0], [2.5]], ["no", "no", "yes", "yes", None]
+    >>> L1LogisticClassifier().fit(X, y).predict([[0.5], [3.5]]).tolist()
+    ['no', 'yes']
+    """
+
+    def __init__(self, penalty: float | None = None, *, cv: int = 5) -> None:
+        self.penalty, self.cv = penalty, cv
+
+    def _settings(self) -> tuple[float, ...]:
+        return (0.0,)
+
+    def _adjust(
+        self,
+        X: np.ndarray,
+        y: np.ndarray,
+        pool: np.ndarray,
+        penalty: float,
+        setting: float,
+        start: np.ndarray,
+    ) -> np.ndarray:
+        return start
+
+
+class EntropyL1Classifier(_Baseline):
+    """The paper's ERLRL1: `L1LogisticClassifier`, plus a charge for doubt about the pool.
+
+    The objective gains entropy_weight · the mean entropy of the pool's predicted classes. It is
+    not convex, so the result is the local minimum that descent reaches from the supervised fit.
+
+    Parameters
+    ----------
+    penalty, cv
+        As in `L1LogisticClassifier`. A chosen penalty is tried again, halved and doubled, with
+        the pool in use.
+    entropy_weight : float, optional
+        By default, the best of 0.03, 0.1, 0.3 and 1 by held-out log-loss: ``entropy_weight_``.
+    """
+
+    _setting_name = "entropy_weight_"
+
+    def __init__(
+        self, penalty: float | None = None, *, entropy_weight: float | None = None, cv: int = 5
+    ) -> None:
+        self.penalty, self.entropy_weight, self.cv = penalty, entropy_weight, cv
+
+    def _settings(self) -> tuple[float, ...]:
+        if self.entropy_weight is None:
+            return (0.03, 0.1, 0.3, 1.0)
+        return (check_nonnegative("entropy_weight", self.entropy_weight),)
+
+    def _adjust(
+        self,
+        X: np.ndarray,
+        y: np.ndarray,
+        pool: np.ndarray,
+        penalty: float,
+        setting: float,
+        start: np.ndarray,
+    ) -> np.ndarray:
+        return _descend(X, y, pool, penalty, setting, start)
+
+
+class SelfTrainingL1Classifier(_Baseline):
+    """The paper's STLRL1: `L1LogisticClassifier`, refitted on its own confident predictions.
+
+    scikit-learn's `SelfTrainingClassifier` labels the pool, in up to ten rounds. The penalty is
+    set against the mean loss, so it does not fade as rows are added.
+
+    Parameters
+    ----------
+    penalty, cv
+        As in `EntropyL1Classifier`.
+    threshold : float, optional
+        The predicted probability above which a pool row gets a label. By default, the best of
+        0.99, 0.9 and 0.75 by held-out log-loss: ``threshold_``.
+    """
+
+    _setting_name = "threshold_"
+
+    def __init__(
+        self, penalty: float | None = None, *, threshold: float | None = None, cv: int = 5
+    ) -> None:
+        self.penalty, self.threshold, self.cv = penalty, threshold, cv
+
+    def _settings(self) -> tuple[float, ...]:
+        if self.threshold is None:
+            return (0.99, 0.9, 0.75)
+        return (check_fraction("threshold", self.threshold),)
+
+    def _adjust(
+        self,
+        X: np.ndarray,
+        y: np.ndarray,
+        pool: np.ndarray,
+        penalty: float,
+        setting: float,
+        start: np.ndarray,
+    ) -> np.ndarray:
+        if not len(pool):
+            return start
+        labels = np.concatenate([y > 0, np.full(len(pool), -1)])
+        trainer = SelfTrainingClassifier(_Refitter(penalty, start), threshold=setting)
+        return trainer.fit(np.vstack([X, pool]), labels).estimator_.theta_
