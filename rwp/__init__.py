@@ -10,6 +10,11 @@ __version__ = "0.1.0"
 # Names load on first use, so that `import rwp` costs nothing.
 _EXPORTS = {
     "errors": ["ConvergenceWarning", "NoFiniteOptimumError"],
+    "estimators.baselines": [
+        "EntropyL1Classifier",
+        "L1LogisticClassifier",
+        "SelfTrainingL1Classifier",
+    ],
     "estimators.linear": ["SSLDROClassifier", "SSLDRORegressor"],
     "models.base": ["CustomModel", "DataModel"],
     "models.synthetic": [
@@ -29,6 +34,7 @@ _EXPORTS = {
     "radius.laws.distribution": ["ProfileLaw", "limit_law", "profile_rate"],
     "radius.results": ["RadiusResult"],
     "radius.selection": ["select_radius"],
+    "solvers.multilevel": ["multilevel_ratio"],
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = sorted(_MODULE_OF)
