@@ -53,7 +53,7 @@ class _RobustLinearModel(BaseEstimator):
         self.n_jobs = n_jobs
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Fit to all rows of ``X``. A missing ``y`` (NaN, None, pandas NA) marks an unlabeled one."""
+        """Fit to all rows of ``X``. A missing ``y`` marks an unlabeled one."""
         features = validate_data(self, X, dtype=float, order="C", ensure_all_finite=False)
         sample = as_sample(features, y, classification=isinstance(self, ClassifierMixin))
         targets = np.full(len(features), np.nan)

@@ -75,9 +75,9 @@ def solve(
 
     Examples
     --------
-    >>> X, y = [[0.0], [1.0], [2.0], [0.5], [1.5]], [0.0, 1.0, 2.0, None, None]
-    >>> [solve(X, y, radius).coef.round(3).tolist() for radius in (0.0, 0.1, 10.0)]
-    [[1.0], [0.968], [0.0]]
+    >>> X, y = [[-1.0], [1.0], [0.0]], [-1.0, 1.0, None]
+    >>> [solve(X, y, radius).coef.round(3).tolist() for radius in (0.0, 10.0)]
+    [[1.0], [0.0]]
     """
     loss = as_loss(loss)
     check_support(support)

@@ -1,7 +1,7 @@
 """The Robust Wasserstein Profile."""
 
 from numbers import Real
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,7 +17,7 @@ from rwp.transport.sample import as_sample
 from rwp.transport.search import MoveSearch
 from rwp.transport.units import Design, whiten
 
-Intercept = float | Literal["free"] | None
+Intercept = float | str | None
 
 
 def wasserstein_profile(

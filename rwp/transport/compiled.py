@@ -33,7 +33,8 @@ def kernel(function: Function) -> Function:
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call. It may not allocate arrays."""
     # Without reference counting, array arguments cost nothing in an inner loop.
-    return numba.njit(**_OPTIONS, no_cpython_wrapper=True, _nrt=False, forceinline=True)(function)
+    options = {**_OPTIONS, "no_cpython_wrapper": True, "_nrt": False, "forceinline": True}
+    return numba.njit(**options)(function)
 
 
 @contextmanager

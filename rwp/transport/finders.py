@@ -136,10 +136,13 @@ class TreeFinder:
         np.copyto(records.column, tree.order[position], where=position >= 0)
 
 
+def _table_is_faster(n_labeled: int, n_rows: int, d: int) -> bool:
+    return n_labeled * n_rows <= (2**22 if d > 6 else 2**18)
+
+
 def make_finder(sample: Sample, cost: NormCost, threads: int) -> Finder:
     """Return the faster finder for this sample's size."""
-    n_rows, d = sample.X.shape
-    if sample.n_labeled * n_rows <= (2**22 if d > 6 else 2**18):
+    if _table_is_faster(sample.n_labeled, *sample.X.shape):
         columns = np.array(sample.X.T, order="C")
         return TableFinder(_norm_costs(sample.X[sample.labeled], columns, cost))
     return TreeFinder(sample.X, sample.labeled, cost, threads)

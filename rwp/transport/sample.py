@@ -85,7 +85,7 @@ def as_features(X: ArrayLike) -> np.ndarray:
             f"X has {features.shape[1]:,} features; the limit is {MAX_FEATURES:,}. Select "
             "features or reduce the dimension first."
         )
-    if np.ma.is_masked(X):
+    if isinstance(X, np.ma.MaskedArray):
         features = np.where(np.ma.getmaskarray(X), np.nan, features)
     _check_values(
         "X", features, np.arange(0), "Fill in or drop such entries; only y may have gaps."
@@ -111,7 +111,7 @@ def split_labels(y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         )
     else:
         present = values != "nan" if values.dtype.kind == "U" else values == values
-    if np.ma.is_masked(y):
+    if isinstance(y, np.ma.MaskedArray):
         present &= ~np.ma.getmaskarray(y).ravel()
     labels = values[present]
     if labels.dtype == object and not any(isinstance(v, str) for v in labels):

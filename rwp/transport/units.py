@@ -71,6 +71,10 @@ def whiten(X: np.ndarray, *, intercept: bool) -> Design:
     """Whiten ``X``, and drop the directions in which it varies by rounding alone."""
     deviations, mean = centered(X) if intercept else (X, np.zeros(X.shape[1]))
     basis = _whitening_basis(deviations, mean)
+    lengths = np.linalg.norm(basis, axis=1)
+    if basis.size and lengths.max() > 1e3 * lengths[lengths > 0].min():
+        # With units this mixed, a ridge penalty keeps its digits only where it is diagonal.
+        basis = basis @ np.linalg.svd(basis, full_matrices=False)[2].T
     Z = np.ones((len(X), basis.shape[1] + intercept))
     np.matmul(deviations, basis, out=Z[:, : basis.shape[1]])
     return Design(Z, mean, basis)
