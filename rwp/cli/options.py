@@ -195,7 +195,7 @@ method_options = _group(
     click.option(
         "--n-resamples",
         metavar="N",
-        type=click.IntRange(1, 1_000_000),
+        type=click.IntRange(1, 100_000),
         default=999,
         show_default=True,
         help="Bootstrap draws for δ*.",

@@ -1,0 +1,32 @@
+"""The `rwp` command.
+
+Commands import the numerical libraries only when they run, so that `--help` answers at once.
+"""
+
+import io
+import sys
+
+import click
+
+from rwp import __version__
+from rwp.cli.fit import fit
+from rwp.cli.radius import radius
+
+
+@click.group(
+    commands=[fit, radius],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="rwp")
+def main() -> None:
+    """Learn from a few labeled rows and many unlabeled ones, robustly.
+
+    Give a table in which the target is left empty in the unlabeled rows, or try an example:
+
+    \b
+      rwp fit data.csv --target price
+      rwp fit --example diabetes
+    """
+    # A terminal or pipe that cannot show δ or a column's name must not lose the result.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")

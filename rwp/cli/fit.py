@@ -1,0 +1,104 @@
+"""`rwp fit`: fit a robust linear or logistic model."""
+
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+import rwp
+from rwp.cli import options
+from rwp.cli.console import Command, announce_compilation, print_json
+from rwp.cli.radius import radius_json, selection_json
+
+_RULES = ("rwp",)
+
+
+def _parse_radius(ctx: click.Context, param: click.Parameter, text: str) -> float | str:
+    if text.lower() in _RULES:
+        return text.lower()
+    try:
+        if (number := float(text)) >= 0:
+            return number
+    except ValueError:
+        pass
+    raise click.BadParameter(f"{text!r} is not a number from 0 to inf, or {', '.join(_RULES)}.")
+
+
+@click.command(cls=Command, short_help="Fit a robust linear or logistic model.")
+@options.source_options
+@click.option(
+    "--radius",
+    metavar="|".join(["NUMBER", *_RULES]),
+    default="rwp",
+    show_default=True,
+    callback=_parse_radius,
+    help="The transport budget: 0 gives the ordinary fit, and rwp chooses δ* from the data.",
+)
+@click.option(
+    "--ridge",
+    type=options.FiniteRange(min=0),
+    default=0.0,
+    show_default=True,
+    help="Add this times half the squared length of the coefficients to the loss.",
+)
+@options.method_options
+@options.json_option
+@options.format_options
+def fit(
+    source: options.Source,
+    radius: float | str,
+    ridge: float,
+    method: options.Method,
+    as_json: bool,
+    form: options.Format,
+) -> None:
+    """Fit a robust linear or logistic model.
+
+    The model has the least worst-case loss when the labeled rows may move onto other rows, keeping
+    their labels, at a mean cost of at most the radius. FILE is CSV or TSV (plain or compressed),
+    xlsx or Parquet.
+    """
+    from rwp.cli.dataset import load_dataset
+
+    data = load_dataset(source, form, method.seed)
+    click.echo(data.summary(), err=as_json)
+    estimator = rwp.SSLDRORegressor if data.task == "regression" else rwp.SSLDROClassifier
+    model = estimator(
+        radius,
+        ridge=ridge,
+        cost=method.cost,
+        fit_intercept=method.fit_intercept,
+        standardize=method.standardize,
+        confidence_level=method.confidence_level,
+        n_resamples=method.n_resamples,
+        random_state=method.seed,
+    )
+    with announce_compilation():
+        model.fit(data.X, data.y)
+
+    result = data.as_json() | radius_json(model.radius_, method) | _model_json(model)
+    sections = [model.summary()]
+    if data.truth is not None:
+        from rwp.cli.examples import compare_with_ridge
+
+        comparison = compare_with_ridge(model, data.X, data.y, data.truth, data.task)
+        result["hidden_labels"] = asdict(comparison)
+        sections.append(comparison.summary())
+    if as_json:
+        print_json(result)
+    else:
+        click.echo("\n" + "\n\n".join(sections))
+
+
+def _model_json(model: Any) -> dict[str, Any]:
+    import numpy as np
+
+    certificate = ("value", "lower", "upper", "gap", "status", "n_iter", "notes")
+    return {
+        "ridge": model.ridge,
+        "intercept": np.ravel(model.intercept_)[0],
+        "coef": dict(zip(model.feature_names_in_, model.coef_.ravel(), strict=True)),
+        "selection": None if model.selection_ is None else selection_json(model.selection_),
+        "solution": {name: getattr(model.solution_, name) for name in certificate},
+        "hidden_labels": None,
+    }

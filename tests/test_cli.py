@@ -1,0 +1,188 @@
+"""The commands report what the library computes, and answer a mistake with one message."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+import rwp
+from rwp.cli import main
+from rwp.cli.examples import Comparison, load_example
+from rwp.cli.options import EXAMPLES
+
+FEW_DRAWS = ("--n-resamples", 99)
+
+
+def run(*arguments):
+    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+
+
+def run_json(*arguments):
+    result = run(*arguments, "--json")
+    assert result.exit_code == 0, result.stderr
+    return json.loads(result.stdout, parse_constant=lambda name: pytest.fail(f"{name} in JSON"))
+
+
+@pytest.fixture
+def frame():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"age": rng.normal(50, 10, 150), "dose": rng.normal(0, 0.1, 150)})
+    frame["y"] = 3 + 0.2 * frame["age"] - 10 * frame["dose"] + rng.normal(size=150)
+    frame.loc[frame.index % 3 > 0, "y"] = np.nan
+    return frame
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def saved(frame):
+        frame.to_csv(tmp_path / "data.csv", index=False)
+        return tmp_path / "data.csv", "--target", "y"
+
+    return saved
+
+
+def test_help_loads_no_numerical_library():
+    code = (
+        "import sys; from rwp.cli import main\n"
+        "for words in [], ['fit'], ['radius']: main([*words, '--help'], standalone_mode=False)\n"
+        "sys.exit(sorted({'numpy', 'pandas', 'sklearn', 'numba', 'duckdb'} & {*sys.modules}) or 0)"
+    )
+    result = subprocess.run([sys.executable, "-X", "utf8", "-c", code], capture_output=True)
+    assert result.returncode == 0, result.stderr
+    assert b"--target" in result.stdout
+
+
+def test_radius_zero_is_least_squares_in_the_users_units(frame, saved):
+    result = run_json("fit", *saved(frame), "--radius", 0)
+    labeled = frame.dropna()
+    expected = np.linalg.lstsq(labeled[["age", "dose"]].assign(one=1.0), labeled["y"])[0]
+    assert list(result["coef"]) == ["age", "dose"]
+    assert [*result["coef"].values(), result["intercept"]] == pytest.approx(expected, rel=1e-5)
+    assert (result["n_labeled"], result["n_unlabeled"], result["selection"]) == (50, 100, None)
+
+
+@pytest.mark.parametrize(
+    ("flags", "settings"),
+    [
+        ([], {}),
+        (["--no-intercept"], {"fit_intercept": False}),
+        (["--no-standardize"], {"standardize": False}),
+        (["--cost", "euclidean"], {"cost": "euclidean"}),
+        (["--confidence-level", 0.8, "--seed", 3], {"confidence_level": 0.8, "random_state": 3}),
+    ],
+)
+def test_both_commands_agree_with_the_estimator(frame, saved, flags, settings):
+    model = rwp.SSLDRORegressor("rwp", ridge=0.1, n_resamples=99, **{"random_state": 0} | settings)
+    model.fit(frame[["age", "dose"]], frame["y"])
+    fitted = run_json("fit", *saved(frame), *FEW_DRAWS, *flags, "--ridge", 0.1)
+    chosen = run_json("radius", *saved(frame), *FEW_DRAWS, *flags)
+    assert [fitted["radius"], chosen["radius"]] == pytest.approx([model.radius_] * 2, rel=1e-6)
+    assert list(fitted["coef"].values()) == pytest.approx(model.coef_, rel=1e-6)
+    assert fitted["solution"]["gap"] < 1e-5
+
+
+def test_the_coefficients_point_to_the_positive_class(frame, saved):
+    frame["y"] = (frame["y"] > 13).map({True: "yes", False: "no"}).where(frame["y"].notna())
+    result = run_json("fit", *saved(frame), "--radius", 0.01)
+    assert (result["task"], result["classes"]) == ("classification", ["no", "yes"])
+    assert result["coef"]["age"] > 0 > result["coef"]["dose"]
+
+
+def test_the_task_can_be_set(frame, saved):
+    frame["y"] = np.sign(frame["y"] - 13)
+    result = run_json("fit", *saved(frame), "--radius", 0.01, "--task", "regression")
+    assert (result["task"], result["classes"]) == ("regression", None)
+
+
+def test_an_infinite_radius_stays_strict_json(saved):
+    rng = np.random.default_rng(1)
+    frame = pd.DataFrame(rng.normal(size=(14, 9)), columns=[*"abcdefgh", "y"])
+    frame["y"] = (frame["y"] > 0).astype(float).where(frame.index < 13)
+    result = run_json("radius", *saved(frame), *FEW_DRAWS)
+    assert (result["radius"], result["radius_is_infinite"]) == (None, True)
+    assert result["selection"]["notes"]
+    result = run_json("fit", *saved(frame), "--radius", "inf", "--ridge", 1)
+    assert (result["radius"], result["radius_is_infinite"]) == (None, True)
+
+
+def test_the_report_says_what_was_read_and_found(frame, saved):
+    fitted = run("fit", *saved(frame), *FEW_DRAWS).stdout
+    chosen = run("radius", *saved(frame), *FEW_DRAWS).stdout
+    for text in "50 labeled, 100 unlabeled", "regression of 'y'", "δ*", "standardised":
+        assert text in fitted
+        assert text in chosen
+    assert "gap" in fitted
+
+
+def test_a_warning_is_a_plain_line_on_stderr(frame, saved):
+    result = run("fit", *saved(frame.dropna()), "--radius", 0.01, "--json")
+    assert result.stderr.startswith("Warning: every row is labeled")
+    assert "UserWarning" not in result.stderr
+    assert json.loads(result.stdout)["n_unlabeled"] == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("fit", "--example"),
+        ("fit FILE", "--target"),
+        ("fit absent.csv --target y", "does not exist"),
+        ("radius FILE --target z", "no column 'z'"),
+        ("fit FILE --example diabetes", "--example takes no FILE"),
+        ("fit FILE --target y --radius -1", "--radius"),
+        ("fit FILE --target y --radius nan", "--radius"),
+        ("fit FILE --target y --radius big", "--radius"),
+        ("fit FILE --target y --ridge inf", "--ridge"),
+        ("fit FILE --target y --confidence-level 95", "--confidence-level"),
+        ("fit FILE --target y --encoding klingon", "--encoding"),
+        ("fit FILE --target y --delimiter ;;", "--delimiter"),
+        ("fit FILE --target y --drop height", "no column 'height'"),
+        ("fit FILE --target y --task classification", "needs two"),
+    ],
+)
+def test_a_mistake_gives_one_message(frame, saved, arguments, message):
+    path = saved(frame)[0]
+    result = run(*(path if word == "FILE" else word for word in arguments.split()), "--json")
+    assert result.exit_code != 0
+    assert result.stdout == ""
+    assert result.stderr.count("Error:") == 1
+    assert message in result.stderr.partition("Error:")[2]
+
+
+def test_a_refusal_by_the_library_gives_one_message(frame, saved):
+    result = run("radius", *saved(frame.head(7)))
+    assert result.exit_code == 1
+    assert "labeled" in result.stderr.partition("Error:")[2]
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_an_example_reports_its_true_error_on_the_hidden_labels(name):
+    result = run_json("fit", "--example", name, "--radius", 0.05, "--ridge", 0.01, "--seed", 2)
+    X, y, truth, task = load_example(name, 2)
+    X, truth = X[y.isna()], truth[y.isna()]
+    score = X @ pd.Series(result["coef"]) + result["intercept"]
+    if task == "regression":
+        losses = (truth - score) ** 2
+    else:
+        losses = np.logaddexp(0, np.where(truth == result["classes"][1], -score, score))
+    errors = result["hidden_labels"]
+    assert errors["n_hidden"] == result["n_unlabeled"] > result["n_labeled"]
+    assert errors["robust"] == pytest.approx(losses.mean())
+    assert errors["tuned_ridge"] < errors["intercept_only"]
+
+
+def test_the_diabetes_example_has_a_useful_radius():
+    result = run_json("fit", "--example", "diabetes")
+    assert 0 < result["radius"] < result["selection"]["null_radius"]
+    assert result["hidden_labels"]["robust"] < result["hidden_labels"]["intercept_only"]
+
+
+@pytest.mark.parametrize(
+    ("error", "verdict"), [(1.2, "20% higher"), (0.9, "10% lower"), (1.001, "about the same")]
+)
+def test_the_comparison_admits_a_loss(error, verdict):
+    assert verdict in Comparison("log-loss", 10, error, 1.0, 2.0).summary()
