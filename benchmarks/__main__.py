@@ -1,0 +1,53 @@
+"""Run the benchmarks and print them as a Markdown table."""
+
+from pathlib import Path
+
+import click
+from threadpoolctl import threadpool_limits
+
+import rwp
+from benchmarks import solvers
+from benchmarks.inputs import gaussian
+from benchmarks.measure import Comparison
+
+GROUPS = {"profile": solvers.profiles, "fit": solvers.fits}
+
+
+def table_row(row: Comparison) -> str:
+    def figure(value: float) -> str:
+        small = row.unit == "s" and value < 1
+        return f"{1e3 * value:.3g} ms" if small else f"{value:.3g} {row.unit}"
+
+    ratio = f"{row.ratio:,.0f}" if row.ratio >= 20 else f"{row.ratio:.2g}"
+    cells = [
+        row.job,
+        figure(row.ours),
+        f"{figure(row.theirs)}, {row.peer}",
+        f"{ratio}× faster" if row.faster else f"{ratio}× that",
+        f"{'≥' if row.faster else '≤'} {row.goal:,g}×" + ("" if row.met else " (missed)"),
+    ]
+    return "| " + " | ".join(cells) + " |"
+
+
+@click.command()
+@click.argument("groups", nargs=-1, type=click.Choice(list(GROUPS)))
+@click.option(
+    "--data-dir",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="A folder with qsar.csv.gz, concrete.csv.gz and spambase.csv.gz.",
+)
+def main(groups: tuple[str, ...], data_dir: Path | None) -> None:
+    """Time rwp beside its peers on one thread, and check that the answers agree."""
+    for size in (50, 5000):  # Compile both searches before anything is timed.
+        rwp.solve(*gaussian(size, 2 * size, 2, 0)[:2], 0.1)
+    click.echo("| Job | rwp | Peer | Ratio | Goal |\n|---|---|---|---|---|")
+    with threadpool_limits(1):
+        for group in groups or GROUPS:
+            try:
+                for row in GROUPS[group](data_dir):
+                    click.echo(table_row(row))
+            except FileNotFoundError as error:
+                click.echo(f"Skipped the rest of '{group}': {error}", err=True)
+
+
+main()

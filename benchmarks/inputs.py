@@ -1,0 +1,35 @@
+"""The problems that are timed."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.datasets import load_breast_cancer
+from sklearn.preprocessing import scale
+
+
+def gaussian(n: int, n_rows: int, d: int, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return X, y and coef for standard normal features and noise, with ‖coef‖ = 1."""
+    rng = np.random.default_rng(seed)
+    X, coef = rng.standard_normal((n_rows, d)), np.full(d, d**-0.5)
+    y = np.full(n_rows, np.nan)
+    y[:n] = X[:n] @ coef + rng.standard_normal(n)
+    return X, y, coef
+
+
+def real(
+    name: str, n: int, pool: int, seed: int, data_dir: Path | None
+) -> tuple[np.ndarray, np.ndarray, str]:
+    """Return a random split of a real data set, standardised, and its loss."""
+    if name == "breast_cancer":
+        table = load_breast_cancer(as_frame=True).frame
+    elif data_dir is None:
+        raise FileNotFoundError(f"needs --data-dir with {name}.csv.gz")
+    else:
+        table = pd.read_csv(data_dir / f"{name}.csv.gz")
+    table = table.sample(n + pool, random_state=seed)
+    target = table.pop("target")
+    loss = "logistic" if target.nunique() == 2 else "squared"
+    y = np.array(target == target.max() if loss == "logistic" else scale(target), dtype=float)
+    y[n:] = np.nan
+    return np.ascontiguousarray(scale(table.to_numpy(float))), y, loss
