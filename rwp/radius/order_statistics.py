@@ -58,6 +58,24 @@ class ProfileDraws:
                     self._solve(draw, roughly=not self._searched[draw])
                     level = self._level(rank)
 
+    def count_from(self, level: float) -> int:
+        """Return how many profiles are ``level`` or more, which may be ∞."""
+        for draw in self._farthest_first:
+            while self.lower[draw] < level <= self.upper[draw]:
+                # A plan is sought at the scale of the draws, even if the level is far above it.
+                aim = min(level, 2 * self.lower.max(where=self.lower < np.inf, initial=0.0))
+                if self.lower[draw] < (1 - _ROUGH) * aim:
+                    self._bound_above(draw, aim)
+                if level <= self.upper[draw]:
+                    self._solve(draw, roughly=not self._searched[draw])
+        return int(np.sum(self.lower >= level))
+
+    def rough_values(self) -> np.ndarray:
+        """Return every profile, to within a few percent from below."""
+        for draw in self._farthest_first[~self._searched[self._farthest_first]]:
+            self._solve(draw, roughly=True)
+        return self.lower.copy()
+
     def _level(self, rank: int) -> float:
         return float(np.partition(self.lower, rank - 1)[rank - 1])
 
