@@ -81,7 +81,7 @@ def wasserstein_profile(
     check_support(support)
     tol, max_iter = check_fraction("tol", tol), check_count("max_iter", max_iter)
     sample = as_sample(X, y, classification=loss.classification)
-    coef = _checked_coef(coef, sample.X.shape[1])
+    coef = checked_coef(coef, sample.X.shape[1])
     if not (
         intercept in (None, "free") or (isinstance(intercept, Real) and np.isfinite(intercept))
     ):
@@ -161,7 +161,7 @@ def null_radius(search: MoveSearch, design: Design) -> float:
     return profile_at(search, design, np.zeros(len(design.mean)), intercept).upper
 
 
-def _checked_coef(coef: ArrayLike, d: int) -> np.ndarray:
+def checked_coef(coef: ArrayLike, d: int) -> np.ndarray:
     try:
         values = np.atleast_1d(np.squeeze(np.asarray(coef, dtype=float)))
     except (TypeError, ValueError):
