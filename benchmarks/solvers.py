@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from operator import methodcaller
 from pathlib import Path
 
 import rwp
@@ -12,6 +13,7 @@ from tests.reference import Dense
 SEEDS = (101, 102, 103)
 HIGHS_DEFAULT_TOLERANCE = 1e-7
 RADIUS = 0.4
+clarabel = methodcaller("solve", solver="CLARABEL")
 
 
 def profiles(_: Path | None) -> Iterator[Comparison]:
@@ -38,7 +40,7 @@ def fits(data_dir: Path | None) -> Iterator[Comparison]:
         for seed in SEEDS:
             X, y, loss = real(name, n, pool, seed, data_dir)
             result, ours = timed(partial(rwp.solve, X, y, RADIUS, loss=loss))
-            value, theirs = timed(partial(Dense(X, y, loss).fit_value, RADIUS))
+            value, theirs = timed(partial(Dense(X, y, loss).fit_value, RADIUS, solve=clarabel))
             check_equal(result.value, value)
             pairs.append((ours, theirs))
         job = f"Fit, {name.replace('_', ' ')}, {n} + {pool:,} rows"

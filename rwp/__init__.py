@@ -16,6 +16,15 @@ _EXPORTS = {
         "SelfTrainingL1Classifier",
     ],
     "estimators.linear": ["SSLDROClassifier", "SSLDRORegressor"],
+    "estimators.saving": ["SavedModel", "load_model", "save_model"],
+    "inference.region": ["ConfidenceRegion", "confidence_region"],
+    "inference.significance": ["ProfileTestResult", "profile_test", "resample_profile"],
+    "inference.worst_case": [
+        "WorstCaseResult",
+        "worst_case_curve",
+        "worst_case_loss",
+        "worst_case_moves",
+    ],
     "models.base": ["CustomModel", "DataModel"],
     "models.synthetic": [
         "CorrelatedLinearModel",
@@ -34,6 +43,8 @@ _EXPORTS = {
     "radius.laws.distribution": ["ProfileLaw", "limit_law", "profile_rate"],
     "radius.results": ["RadiusResult"],
     "radius.selection": ["select_radius"],
+    "transport.costs": ["GraphCost", "MahalanobisCost", "NormCost"],
+    "transport.losses": ["HuberLoss", "Loss", "QuantileLoss"],
     "solvers.multilevel": ["multilevel_ratio"],
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}

@@ -1,10 +1,22 @@
 """Independent answers: the full LP in HiGHS and the full convex program in CVXPY."""
 
+import warnings
+
 import cvxpy as cp
 import numpy as np
 from scipy import optimize, sparse
 from scipy.spatial.distance import cdist
 from scipy.special import expit
+
+
+def solve_accurately(problem):
+    """Use Clarabel, or SCS where Clarabel reports that it fell short."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Solution may be inaccurate")
+        problem.solve(solver="CLARABEL")
+    if problem.status != cp.OPTIMAL:
+        problem.solve(solver="SCS", eps=1e-8)
+    return problem.value
 
 
 class Dense:
@@ -62,7 +74,7 @@ class Dense:
         assert answer.status in (0, 2), answer.message
         return answer.fun * unit / self.n if answer.status == 0 else np.inf
 
-    def fit_value(self, radius, fit_intercept=True, ridge=0.0):
+    def fit_value(self, radius, fit_intercept=True, ridge=0.0, solve=solve_accurately):
         """Solve the compact model: an epigraph variable per row and class, then linear bounds."""
         coef, price = cp.Variable(self.X.shape[1]), cp.Variable(nonneg=True)
         f = self.X @ coef + (cp.Variable() if fit_intercept else 0)
@@ -82,7 +94,7 @@ class Dense:
             losses = losses - price * self.costs[self.allowed]
             objective += price * radius
         problem = cp.Problem(cp.Minimize(objective), [*constraints, worst[rows] >= losses])
-        return problem.solve(solver="CLARABEL")
+        return solve(problem)
 
     def worst_case(self, result):
         """Return the objective at a fit's own coefficients and multiplier."""

@@ -17,7 +17,7 @@ from rwp.problems.report import Summary
 from rwp.radius.results import RadiusResult
 from rwp.radius.selection import select_radius
 from rwp.solvers.working_set import MAX_ITER, TOL
-from rwp.transport.costs import NormCost
+from rwp.transport.costs import CostLike
 from rwp.transport.sample import as_sample, split_labels
 from rwp.transport.units import standardize
 
@@ -30,7 +30,7 @@ class _RobustLinearModel(BaseEstimator):
         radius: float | str = "rwp",
         *,
         ridge: float = 0.0,
-        cost: str | NormCost | None = None,
+        cost: CostLike = None,
         fit_intercept: bool = True,
         standardize: bool = True,
         confidence_level: float = 0.95,

@@ -1,5 +1,6 @@
 """The semi-supervised distributionally robust fit."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -18,7 +19,7 @@ from rwp.transport.checks import (
     check_nonnegative,
     check_support,
 )
-from rwp.transport.costs import NormCost, as_cost
+from rwp.transport.costs import Cost, CostLike, as_cost
 from rwp.transport.losses import Loss, as_loss
 from rwp.transport.sample import Sample, as_sample
 from rwp.transport.search import MoveSearch
@@ -36,8 +37,9 @@ def solve(
     radius: float,
     *,
     loss: str | Loss = "squared",
-    cost: str | NormCost | None = None,
+    cost: CostLike = None,
     support: str = "pool",
+    flip_cost: float = np.inf,
     fit_intercept: bool = True,
     ridge: float = 0.0,
     solver: str = "exact",
@@ -57,6 +59,8 @@ def solve(
         As in `wasserstein_profile`.
     radius : float
         The budget δ, in the units of the cost. 0 gives the ordinary fit; ∞ is allowed.
+    flip_cost : float
+        In classification, the added cost of flipping a row's label. By default none may flip.
     fit_intercept : bool
     ridge : float
     solver : {"exact"}
@@ -87,6 +91,7 @@ def solve(
         as_sample(X, y, classification=loss.classification),
         loss,
         as_cost(cost),
+        flip_cost=flip_cost,
         fit_intercept=fit_intercept,
         tol=check_fraction("tol", tol),
         max_iter=check_count("max_iter", max_iter),
@@ -102,8 +107,9 @@ class FitProblem:
         self,
         sample: Sample,
         loss: Loss,
-        cost: NormCost,
+        cost: Cost,
         *,
+        flip_cost: float = np.inf,
         fit_intercept: bool = True,
         tol: float = TOL,
         max_iter: int = MAX_ITER,
@@ -115,35 +121,47 @@ class FitProblem:
             # The loss sees only y − f, so an offset in y would cost digits and change nothing.
             self._shift = float(sample.y[0] + np.mean(sample.y - sample.y[0]))
             sample = replace(sample, y=sample.y - self._shift)
-        self.search = MoveSearch(sample, loss, cost, n_jobs)
+        self.search = MoveSearch(sample, loss, cost, n_jobs, flip_cost)
         self.design = whiten(sample.X, intercept=fit_intercept)
 
     def solve(self, radius: float, ridge: float = 0.0) -> FitResult:
         """Return the robust fit."""
-        sample, loss = self.search.sample, self.search.loss
-        if radius == 0:
-            return self._ordinary_fit(ridge)
-        program = FitProgram(self.search, self.design, radius, ridge)
-        if program.null_value == 0 or self.design.basis.size == 0:
-            stay = self.search.stay()
-            plan = Plan(stay, np.ones(sample.n_labeled), program.null_value)
-            solution = Solution(program.null, program.null_value, plan, stay, "optimal")
-            return self._result(self.design, solution, radius, ridge)
+        return self.path([radius], ridge)[0]
 
+    def path(self, radii: Iterable[float], ridge: float = 0.0) -> list[FitResult]:
+        """Return the robust fit at each radius. Each starts from the last, so sort the radii."""
+        return list(self._fits(radii, ridge))
+
+    def _fits(self, radii: Iterable[float], ridge: float) -> Iterator[FitResult]:
+        sample, loss = self.search.sample, self.search.loss
+        keeps_labels = self.search.flip_cost == np.inf
         escaping = np.zeros(len(sample.X), dtype=bool)
-        if ridge == 0 and not loss.attains_minimum:
+        if ridge == 0 and keeps_labels and not loss.attains_minimum:
             escaping[sample.labeled] = _separated_despite_pool(sample, loss, self.design.Z)
+        previous = None
+        for radius in radii:
+            if radius == 0 and loss.has_curvature:
+                yield self._ordinary_fit(ridge)
+                continue
             if escaping.any() and sample.n_unlabeled == 0:
                 raise _separation_error("there are no unlabeled rows")
-        solution = program.solve(tol=self._tol, max_iter=self._max_iter)
-        solution.plan = plan = thinned_plan(program, solution, self._tol)
-        notes: tuple[str, ...] = ()
-        if program.null_value - plan.bound <= self._tol * program.null_value:
-            solution.x, solution.value = program.null, program.null_value
-            solution.status, notes = "optimal", (_NULL_NOTE,)
-        elif plan.share @ escaping[plan.moves.column] > 1e-4:
-            raise _separation_error("the unlabeled rows all lie on the boundary between them")
-        return self._result(self.design, solution, radius, ridge, notes)
+            program = FitProgram(self.search, self.design, radius, ridge)
+            if keeps_labels and (program.null_value == loss.least or self.design.basis.size == 0):
+                stay = self.search.stay()
+                plan = Plan(stay, np.ones(sample.n_labeled), program.null_value)
+                solution = Solution(program.null, program.null_value, plan, stay, "optimal")
+                yield self._result(self.design, solution, radius, ridge)
+                continue
+            solution = program.solve(tol=self._tol, max_iter=self._max_iter, near=previous)
+            solution.plan = plan = thinned_plan(program, solution, self._tol)
+            previous, notes = (radius, solution), []
+            null_gap = program.null_value - plan.bound
+            if keeps_labels and null_gap <= self._tol * abs(program.null_value):
+                solution.x, solution.value = program.null, program.null_value
+                solution.status, previous, notes = "optimal", None, [_NULL_NOTE]
+            elif plan.share @ escaping[plan.moves.column] > 1e-4:
+                raise _separation_error("the unlabeled rows all lie on the boundary between them")
+            yield self._result(self.design, solution, radius, ridge, tuple(notes))
 
     def _ordinary_fit(self, ridge: float) -> FitResult:
         sample, loss = self.search.sample, self.search.loss
@@ -154,11 +172,11 @@ class FitProblem:
         mass, penalty = share / sample.n_labeled, design.penalty(ridge)
         fit = fit_weighted(loss, design.Z, sample.y, mass, start, penalty=penalty)
         stay = self.search.stay()
-        plan = Plan(stay, share, max(fit.lower, 0.0))
+        plan = Plan(stay, share, max(fit.lower, loss.least))
         rounding = 1e-14 * float(mass @ loss.value(sample.y, 0 * sample.y))
-        certified = fit.value - plan.bound <= self._tol * fit.value + rounding
+        certified = fit.value - plan.bound <= self._tol * abs(fit.value) + abs(rounding)
         status = "optimal" if certified else "iteration_limit"
-        solution = Solution(np.append(fit.theta, np.inf), fit.value, plan, stay, status, 1)
+        solution = Solution(np.append(fit.theta, 0.0), fit.value, plan, stay, status, 1)
         return self._result(design, solution, 0.0, ridge)
 
     def _result(
@@ -170,9 +188,10 @@ class FitProblem:
         notes: tuple[str, ...] = (),
     ) -> FitResult:
         coef, intercept = design.to_user(solution.x[:-1])
-        plan = solution.plan
+        plan, sample = solution.plan, self.search.sample
         if plan.bound == -np.inf:  # Stopped before any plan was checked; staying is always valid.
-            plan = Plan(self.search.stay(), np.ones(self.search.sample.n_labeled), 0.0)
+            plan = Plan(self.search.stay(), np.ones(sample.n_labeled), self.search.loss.least)
+        flips = plan.moves.label != sample.y[plan.moves.row]
         result = FitResult(
             coef=coef + 0.0,
             intercept=intercept + self._shift,
@@ -181,8 +200,9 @@ class FitProblem:
             upper=solution.value,
             status=solution.status,
             n_iter=solution.n_iter,
-            multiplier=max(float(solution.x[-1]), 0.0),
-            plan=plan_matrix(plan, self.search.sample),
+            multiplier=max(float(solution.x[-1]), 0.0) if radius else np.inf,
+            plan=plan_matrix(plan, sample),
+            flipped=np.bincount(plan.moves.row, plan.share * flips, sample.n_labeled),
             radius=radius,
             ridge=ridge,
             notes=notes,

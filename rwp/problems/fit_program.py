@@ -1,12 +1,10 @@
 """The robust fit, as a program for the working-set engine."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from rwp.solvers.interior_point import weighted_gram
 from rwp.solvers.newton import best_constant, fit_weighted
-from rwp.solvers.restricted import Pieces, Plan
+from rwp.solvers.restricted import Pieces, Plan, slacks
 from rwp.solvers.working_set import Solution, minimize
 from rwp.transport.losses import Loss
 from rwp.transport.search import Moves, MoveSearch
@@ -39,11 +37,38 @@ class LossPieces:
         losses[-2:] = 0.0
         return losses - x[-1] * self._cost
 
-    def derivatives(self, x: np.ndarray, share: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def derivatives(
+        self, x: np.ndarray, share: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray | float]:
         f = x @ self._Z
         slopes = self._Z * self._loss.derivative(self._label, f)
         slopes[-1] = -self._cost
         return slopes, weighted_gram(self._Z, share * self._loss.curvature(self._label, f))
+
+
+class TangentPieces(LossPieces):
+    """The same, with each loss replaced by its tangent at the move's anchor.
+
+    Tangents lie below a convex loss, and the search adds another wherever one falls short.
+    So kinks need no special treatment.
+    """
+
+    curved = False
+
+    def __init__(self, moves: Moves, Z: np.ndarray, loss: Loss, n: int, radius: float) -> None:
+        super().__init__(moves, Z, loss, n, radius)
+        slope = loss.derivative(moves.label, moves.anchor)
+        self._offsets = np.append(
+            loss.value(moves.label, moves.anchor) - slope * moves.anchor, [0, 0]
+        )
+        self._Z[:, :-2] *= slope
+        self._Z[-1] = -self._cost
+
+    def values(self, x: np.ndarray) -> np.ndarray:
+        return x @ self._Z + self._offsets
+
+    def derivatives(self, x: np.ndarray, share: np.ndarray) -> tuple[np.ndarray, float]:
+        return self._Z, 0.0
 
 
 class FitProgram:
@@ -52,7 +77,8 @@ class FitProgram:
     Attributes
     ----------
     null : ndarray of shape (p + 1,)
-        The best model without coefficients, at λ = 0, where its objective is ``null_value``.
+        The best model without coefficients, at λ = 0, where its objective is ``null_value``
+        unless labels may flip.
     """
 
     def __init__(self, search: MoveSearch, design: Design, radius: float, ridge: float) -> None:
@@ -68,46 +94,59 @@ class FitProgram:
         constant = best_constant(self._loss, y) if design.has_intercept else 0.0
         self.null[-2:-1] = constant
         self.null_value = float(self._loss.value(y, np.full(len(y), constant)).mean())
+        self._scale = abs(self.null_value) or 1.0
         self._spread = (
             1.0 if self._loss.classification else float(np.sqrt(np.mean((y - constant) ** 2)))
         )
+        self._spread = self._spread or 1.0
         reach = np.clip(radius, search.near_cost, search.far_cost) / search.far_cost
         # λδ never exceeds the null value, and λ is near the loss that a unit of cost can buy.
-        typical_cost = 0.5 * search.far_cost * reach ** (1 - 1 / search.power)
-        self._typical_price = self.null_value / max(typical_cost, 3 * self.linear[-1])
+        typical_cost = 0.5 * search.far_cost * reach ** (1 - 1 / search.cost.power)
+        self._typical_price = self._scale / max(typical_cost, 3 * self.linear[-1])
 
     def solve(
-        self,
-        *,
-        tol: float,
-        max_iter: int,
-        start: np.ndarray | None = None,
-        moves: Moves | None = None,
-        gap: float | None = None,
-        stop: Callable[[Solution], bool] | None = None,
+        self, *, tol: float, max_iter: int, near: tuple[float, Solution] | None = None
     ) -> Solution:
-        """Run the engine, from scratch or from the ``start`` and ``moves`` of a nearby problem."""
-        start = self._first_guess() if start is None else start
-        moves = self._search.stay() if moves is None else moves
-        gap = 0.3 * self.null_value if gap is None else gap
-        return minimize(self, start, moves, gap=gap, tol=tol, max_iter=max_iter, stop=stop)
+        """Run the engine, from scratch or from the solution at a ``near`` radius."""
+        start, moves, gap = self._first_guess(), self._search.stay(), 0.3 * self._scale
+        if near is not None and 0 < near[0] < np.inf and 0.1 < self._radius / near[0] < 10:
+            radius, solution = near
+            start = solution.x
+            # The moves that were far from best would only slow each step.
+            pieces = self.pieces(solution.working_set)
+            close = slacks(pieces, start) <= 0.3 * abs(solution.value)
+            close[: self.n_rows] = True
+            moves = pieces.moves.take(np.flatnonzero(close))
+            change = abs(np.log(self._radius / radius))
+            gap = 0.3 * change**2 * abs(start[-1]) * radius + 1e-4 * self._scale
+        return minimize(self, start, moves, gap=gap, tol=tol, max_iter=max_iter)
 
     def _first_guess(self) -> np.ndarray:
         """Take one Newton step from the null model, as if the labeled rows were white too."""
         sample = self._search.sample
         Z, x = self._Z[sample.labeled], self.null.copy()
         f = Z @ x[:-1]
-        stiffness = self._loss.curvature(sample.y, f).mean() * (1 + Z.shape[1] / self.n_rows)
-        gradient = self._loss.derivative(sample.y, f) @ Z / self.n_rows
+        slope = self._loss.derivative(sample.y, f)
+        stiffness = self._loss.curvature(sample.y, f).mean() if self._loss.has_curvature else 0.0
+        stiffness = max(stiffness, 0.3 * self._scale / self._spread**2) * (
+            1 + Z.shape[1] / self.n_rows
+        )
+        gradient = slope @ Z / self.n_rows
         x[:-1] -= 0.6 * gradient / (stiffness + self.penalty.diagonal()[:-1])
-        x[-1] = self._typical_price if self._radius < np.inf else 0.0
+        x[-1] = self._typical_price if 0 < self._radius < np.inf else 0.0
         return x
 
     def pieces(self, moves: Moves) -> LossPieces:
-        return LossPieces(moves, self._Z, self._loss, self.n_rows, self._radius)
+        kind = LossPieces if self._loss.has_curvature else TangentPieces
+        return kind(moves, self._Z, self._loss, self.n_rows, self._radius)
 
     def search(self, x: np.ndarray, floor: np.ndarray) -> tuple[np.ndarray, Moves]:
-        return self._search.best(self._Z @ x[:-1], max(float(x[-1]), 0.0), floor)
+        f = self._Z @ x[:-1]
+        if self._radius > 0:
+            return self._search.best(f, max(float(x[-1]), 0.0), floor)
+        stay = self._search.stay()
+        stay = stay._replace(anchor=f[stay.column])
+        return np.maximum(self._loss.value(stay.label, stay.anchor), floor), stay
 
     def is_unbounded(self, x: np.ndarray, value: float, moves: Moves) -> bool:
         return False
@@ -120,8 +159,20 @@ class FitProgram:
             moves = moves.join(self._search.stay())
             share = np.concatenate([kept * share, np.full(self.n_rows, 1 - kept)])
         Z, mass, penalty = self._Z[moves.column], share / self.n_rows, self.penalty[:-1, :-1]
-        fit = fit_weighted(self._loss, Z, moves.label, mass, x[:-1], penalty=penalty, tol=1e-11)
-        return Plan(moves, share, max(fit.lower, 0.0))
+        theta, loss = x[:-1], self._loss
+        if loss.has_curvature:
+            fit = fit_weighted(loss, Z, moves.label, mass, theta, penalty=penalty, tol=1e-11)
+            return Plan(moves, share, max(fit.lower, loss.least))
+        slope = mass * loss.derivative(moves.label, moves.anchor)
+        value = mass @ loss.value(moves.label, moves.anchor) + slope @ (Z @ theta - moves.anchor)
+        gradient = slope @ Z + penalty @ theta
+        # The tangents' mean must be level. This charges for what tilt is left, so that a gap of
+        # 1e-8 admits a tilt of 1e-9.
+        stiffness = penalty + np.diag(1e-10 * self._scale / self.lengths(x)[:-1] ** 2)
+        bound = (
+            value + theta @ penalty @ theta / 2 - gradient @ np.linalg.solve(stiffness, gradient)
+        )
+        return Plan(moves, share, max(float(bound), loss.least))
 
     def lengths(self, x: np.ndarray) -> np.ndarray:
         lengths = np.full(len(x), max(self._spread, float(np.sqrt(x[:-1] @ x[:-1]))))
@@ -129,4 +180,4 @@ class FitProgram:
         return lengths
 
     def resolution(self, x: np.ndarray) -> float:
-        return 1e-14 * self.null_value
+        return 1e-14 * self._scale

@@ -11,8 +11,8 @@ from rwp.problems.results import ProfileResult, plan_matrix
 from rwp.solvers.newton import best_constant
 from rwp.solvers.working_set import MAX_ITER, TOL, thinned_plan
 from rwp.transport.checks import check_count, check_fraction, check_support
-from rwp.transport.costs import NormCost, as_cost
-from rwp.transport.losses import Loss, as_loss
+from rwp.transport.costs import CostLike, as_cost
+from rwp.transport.losses import Loss, as_loss, require_differentiable
 from rwp.transport.sample import as_sample
 from rwp.transport.search import MoveSearch
 from rwp.transport.units import Design, whiten
@@ -27,7 +27,7 @@ def wasserstein_profile(
     *,
     intercept: Intercept = None,
     loss: str | Loss = "squared",
-    cost: str | NormCost | None = None,
+    cost: CostLike = None,
     support: str = "pool",
     tol: float = TOL,
     max_iter: int = MAX_ITER,
@@ -48,9 +48,12 @@ def wasserstein_profile(
     intercept : None, "free" or float
         None means a model without one. A number is tested together with ``coef``. A "free" one
         is refitted on the labeled rows and not tested; this is an addition to the paper.
-    loss : {"squared", "logistic"}
-        For two classes, the greater label is the positive one.
-    cost : {"sqeuclidean", "euclidean"}, default "sqeuclidean"
+    loss : {"squared", "huber", "logistic"} or Loss
+        `solve` also takes "absolute", "quantile" and "hinge". For two classes, the greater label is
+        the positive one.
+    cost : str, Cost or callable, default "sqeuclidean"
+        "euclidean", "cityblock", "chebyshev", "mahalanobis" or "graph", each also squared with
+        the prefix "sq"; or a function of two matrices of rows, like SciPy's ``cdist``.
     support : {"pool"}
         Where labeled rows may move: to the rows of X.
     tol : float
@@ -105,6 +108,7 @@ def estimating_equation(
 ) -> Equation:
     """Set up the profile of a model. ``design`` has an intercept unless ``intercept`` is None."""
     sample, loss = search.sample, search.loss
+    require_differentiable(loss)
     if intercept != "free":
         constant = float(intercept or 0.0)
         return Equation(ProfileProgram(search, design.Z, sample.X @ coef + constant), constant)

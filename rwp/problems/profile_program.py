@@ -93,7 +93,7 @@ class ProfileProgram:
     def _first_length(self, distance: float) -> float:
         """Guess ‖λ‖ as the price at which moves just long enough begin to pay."""
         near, far = self._search.near_cost, self._search.far_cost
-        power = self._search.power
+        power = self._search.cost.power
         step = min(max(distance, (near / far) ** (1 / power)), 1.0)
         return 2.5 * far * step ** (power - 1) / len(self.linear)
 

@@ -41,7 +41,9 @@ class Certified:
         """(upper − lower) / upper."""
         if self.lower >= self.upper:
             return 0.0
-        return (self.upper - self.lower) / self.upper if self.upper < np.inf else np.inf
+        return (
+            (self.upper - self.lower) / abs(self.upper) if 0 < abs(self.upper) < np.inf else np.inf
+        )
 
     def warn_unless_certified(self, tol: float) -> None:
         if self.status == "iteration_limit":
@@ -112,6 +114,8 @@ class FitResult(Certified):
         The price λ of a unit of transport cost. It is ∞ at radius 0, where nothing may move.
     plan : sparse array of shape (n, N)
         The worst case: the mass that each labeled row sends to each row of X.
+    flipped : ndarray of shape (n,)
+        The share of each labeled row's mass whose label the worst case flips.
     radius, ridge : float
     notes : tuple of str
         What a user should know about this result.
@@ -121,6 +125,7 @@ class FitResult(Certified):
     intercept: float
     multiplier: float
     plan: "csr_array" = field(repr=False)
+    flipped: np.ndarray = field(repr=False)
     radius: float
     ridge: float
     notes: tuple[str, ...] = ()

@@ -1,5 +1,6 @@
 """The ordinary fit of a smooth loss to weighted rows."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -87,6 +88,23 @@ def separated_rows(loss: Loss, Z: np.ndarray, y: np.ndarray) -> np.ndarray:
 def best_constant(loss: Loss, y: np.ndarray, offset: np.ndarray | float = 0.0) -> float:
     """Return the intercept b that minimises the mean of loss(y, offset + b)."""
     start = -np.mean(offset) if loss.classification else np.mean(y - offset)
+    if not loss.has_curvature:
+        return _sign_change(
+            lambda b: loss.derivative(y, offset + np.full(len(y), b)).sum(),
+            float(start),
+            float(np.ptp(y - offset)) or 1.0,
+        )
     ones = np.ones((len(y), 1))
     fit = fit_weighted(loss, ones, y, ones[:, 0] / len(y), np.array([start]), offset=offset)
     return float(fit.theta[0])
+
+
+def _sign_change(slope: Callable[[float], float], start: float, width: float) -> float:
+    """Return where a non-decreasing ``slope`` changes sign."""
+    from scipy.optimize import brentq
+
+    for _ in range(60):
+        if slope(start - width) <= 0 <= slope(start + width):
+            return brentq(slope, start - width, start + width, xtol=1e-15 * width, maxiter=500)
+        width *= 2
+    raise ValueError("No constant prediction minimises this loss. Check that it has a minimum.")

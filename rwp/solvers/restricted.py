@@ -74,6 +74,12 @@ def tops(pieces: Pieces, values: np.ndarray) -> np.ndarray:
     return greatest
 
 
+def slacks(pieces: Pieces, x: np.ndarray) -> np.ndarray:
+    """Return how far each move is, at x, below the best of its row."""
+    values = pieces.values(x)
+    return (tops(pieces, values)[pieces.row] - values)[: len(pieces.moves.row)]
+
+
 def solve_restricted(
     program: Program,
     pieces: Pieces,

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rwp.solvers.restricted import Plan, Program, solve_restricted, tops
+from rwp.solvers.restricted import Plan, Program, slacks, solve_restricted, tops
 from rwp.transport.search import Moves
 
 TOL = 1e-8
@@ -122,9 +122,7 @@ def thinned_plan(program: Program, solution: Solution, tol: float) -> Plan:
     plan, x, scale = solution.plan, solution.x, abs(solution.value)
     if solution.status != "optimal" or len(plan.share) == program.n_rows:
         return plan
-    pieces = program.pieces(plan.moves)
-    values = pieces.values(x)
-    slack = (tops(pieces, values)[pieces.row] - values)[: len(plan.share)]
+    slack = slacks(program.pieces(plan.moves), x)
     goal = tol * scale + program.resolution(x)
     pieces = program.pieces(plan.moves.take(np.flatnonzero(plan.share * scale >= slack)))
     if np.bincount(pieces.moves.row, minlength=program.n_rows).min() == 0:

@@ -1,15 +1,17 @@
-"""Ways to go through a row's destinations: a table of costs, or a tree."""
+"""Ways to go through a row's destinations: a table of costs, blocks of them, or a tree."""
 
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from rwp.transport import scan
-from rwp.transport.costs import NormCost
+from rwp.transport.geometry import MAX_KEPT_COSTS, Geometry, NormGeometry
 from rwp.transport.sample import Sample
 from rwp.transport.tree import build_tree, node_ranges
 
+MAX_SCANNED_MOVES = 10**10
 _PACKET = 32
 
 
@@ -24,9 +26,6 @@ class Records(NamedTuple):
 class Finder(Protocol):
     """Maximises the scores of `rwp.transport.scan` less price · cost."""
 
-    def costs(self, rows: np.ndarray) -> np.ndarray:
-        """Return the costs from the given labeled rows to all rows."""
-
     def improve(
         self,
         records: Records,
@@ -39,20 +38,11 @@ class Finder(Protocol):
         """Raise the records of the labeled rows where ``chosen`` is true."""
 
 
-def _norm_costs(points: np.ndarray, columns: np.ndarray, cost: NormCost) -> np.ndarray:
-    table = np.empty((len(points), columns.shape[1]))
-    scan.fill_costs(table, points, columns, (float(cost.order), float(cost.power)))
-    return table
-
-
 class TableFinder:
     """Keeps all n × N costs, which is fastest when they are few."""
 
     def __init__(self, table: np.ndarray) -> None:
         self._table = table
-
-    def costs(self, rows: np.ndarray) -> np.ndarray:
-        return self._table[rows]
 
     def improve(
         self,
@@ -67,24 +57,40 @@ class TableFinder:
         scan.scan_matrix(self._table, rows, y, scores, shape, price, *records, np.empty(128))
 
 
+class BlockFinder:
+    """Computes the costs anew in each search, when they have no structure and are too many."""
+
+    def __init__(self, geometry: Geometry, sample: Sample) -> None:
+        self._geometry, self._sample = geometry, sample
+
+    def improve(
+        self,
+        records: Records,
+        chosen: np.ndarray,
+        y: np.ndarray,
+        scores: np.ndarray,
+        shape: scan.Shape,
+        price: float,
+    ) -> None:
+        for rows, costs in cost_blocks(self._geometry, self._sample, np.flatnonzero(chosen)):
+            part = Records(*(field[rows] for field in records))
+            TableFinder(costs).improve(part, chosen[rows], y[rows], scores, shape, price)
+            for field, found in zip(records, part, strict=True):
+                field[rows] = found
+
+
 class TreeFinder:
     """Skips the parts of a k-d tree that cannot win. Memory is linear in N."""
 
-    def __init__(
-        self, points: np.ndarray, labeled: np.ndarray, cost: NormCost, threads: int
-    ) -> None:
-        self._threads = threads
+    def __init__(self, geometry: NormGeometry, labeled: np.ndarray, threads: int) -> None:
+        points, self._norm, self._threads = geometry.points, geometry.norm, threads
         d = points.shape[1]
         self._leaf_size = 64 if d <= 6 else 128 if d <= 12 else 256
         self._tree = build_tree(points, self._leaf_size)
         self._points = points[labeled]
-        self._cost = cost
-        self._position = np.empty(len(points), dtype=np.intp)
-        self._position[self._tree.order] = np.arange(len(points))
-        self._neighbourly_rows = np.argsort(self._position[labeled])
-
-    def costs(self, rows: np.ndarray) -> np.ndarray:
-        return _norm_costs(self._points[rows], self._tree.columns, self._cost)[:, self._position]
+        position = np.empty(len(points), dtype=np.intp)
+        position[self._tree.order] = np.arange(len(points))
+        self._neighbourly_rows = np.argsort(position[labeled])
 
     def improve(
         self,
@@ -104,7 +110,7 @@ class TreeFinder:
         def search(part: np.ndarray) -> None:
             scan.scan_tree(
                 (tree.columns, tree.low, tree.high, tree.start, tree.stop, tree.left),
-                (float(self._cost.order), float(self._cost.power)),
+                self._norm,
                 self._points,
                 part,
                 y,
@@ -140,9 +146,32 @@ def _table_is_faster(n_labeled: int, n_rows: int, d: int) -> bool:
     return n_labeled * n_rows <= (2**22 if d > 6 else 2**18)
 
 
-def make_finder(sample: Sample, cost: NormCost, threads: int) -> Finder:
-    """Return the faster finder for this sample's size."""
-    if _table_is_faster(sample.n_labeled, *sample.X.shape):
-        columns = np.array(sample.X.T, order="C")
-        return TableFinder(_norm_costs(sample.X[sample.labeled], columns, cost))
-    return TreeFinder(sample.X, sample.labeled, cost, threads)
+def make_finder(sample: Sample, geometry: Geometry, threads: int) -> Finder:
+    """Return the fastest finder for this cost and this sample's size."""
+    if isinstance(geometry, NormGeometry):
+        if not _table_is_faster(sample.n_labeled, *sample.X.shape):
+            return TreeFinder(geometry, sample.labeled, threads)
+    elif sample.n_labeled * len(sample.X) > MAX_KEPT_COSTS:
+        check_full_scan(sample)
+        return BlockFinder(geometry, sample)
+    return TableFinder(geometry.block(sample.labeled))
+
+
+def cost_blocks(
+    geometry: Geometry, sample: Sample, rows: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield some of the labeled ``rows`` at a time, with their costs to all rows."""
+    size = max(4, 2**18 // len(sample.X))
+    for first in range(0, len(rows), size):
+        part = rows[first : first + size]
+        yield part, geometry.block(sample.labeled[part])
+
+
+def check_full_scan(sample: Sample) -> None:
+    """Refuse a sample that is too large to have every move evaluated in every search."""
+    if (pairs := sample.n_labeled * len(sample.X)) > MAX_SCANNED_MOVES:
+        raise ValueError(
+            f"With this loss or cost every search evaluates all {pairs:,} moves; the limit is "
+            f"{MAX_SCANNED_MOVES:,}. Use a sample of the pool, or a built-in loss with a norm or "
+            "Mahalanobis cost."
+        )

@@ -2,11 +2,11 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from rwp.transport.checks import check_choice
+from rwp.transport.checks import check_choice, check_fraction, check_nonnegative
 
 
 class Ramp(NamedTuple):
@@ -24,16 +24,29 @@ class Ramp(NamedTuple):
 class Loss(ABC):
     """A loss that is convex in the prediction ``f``. Methods work elementwise and broadcast.
 
+    A subclass needs `value` and `derivative`; at a kink any slope between the two sides will do.
+    Defining `curvature` too, for a loss without kinks, makes fits faster.
+
     Attributes
     ----------
     classification : bool
         Whether ``y`` is a class, given as −1 or +1.
+    differentiable : bool
+        False if the loss has a kink. It then has no profile.
     attains_minimum : bool
         False if the loss keeps falling as the margin ``y·f`` grows.
+    least : float
+        A number that the loss never falls below, if one is known.
     """
 
     classification: bool = False
+    differentiable: bool = True
     attains_minimum: bool = True
+    least: float = -np.inf
+
+    @property
+    def has_curvature(self) -> bool:
+        return type(self).curvature is not Loss.curvature
 
     @property
     def ramp(self) -> Ramp | None:
@@ -47,17 +60,22 @@ class Loss(ABC):
     def derivative(self, y: np.ndarray, f: np.ndarray) -> np.ndarray:
         """Return the derivative in ``f``."""
 
-    @abstractmethod
     def curvature(self, y: np.ndarray, f: np.ndarray) -> np.ndarray:
-        """Return the second derivative in ``f``."""
+        """Return the second derivative in ``f``; by default, from central differences."""
+        step = 1e-5 * (float(np.mean(np.abs(y - f))) or 1.0)
+        return (self.derivative(y, f + step) - self.derivative(y, f - step)) / (2 * step)
 
     def residual(self, y: np.ndarray, f: np.ndarray) -> np.ndarray:
         """Return r in the estimating function h = z·r: a negative multiple of the derivative."""
         return -self.derivative(y, f)
 
 
+class _BuiltIn(Loss):
+    least = 0.0
+
+
 @dataclass(frozen=True)
-class SquaredLoss(Loss):
+class SquaredLoss(_BuiltIn):
     """(y − f)²."""
 
     @property
@@ -78,7 +96,7 @@ class SquaredLoss(Loss):
 
 
 @dataclass(frozen=True)
-class LogisticLoss(Loss):
+class LogisticLoss(_BuiltIn):
     """log(1 + exp(−y·f))."""
 
     classification = True
@@ -96,9 +114,144 @@ class LogisticLoss(Loss):
         return odds / np.square(1.0 + odds)
 
 
-LOSSES: dict[str, Loss] = {"squared": SquaredLoss(), "logistic": LogisticLoss()}
+@dataclass(frozen=True)
+class HingeLoss(_BuiltIn):
+    """max(0, 1 − y·f), as in a support vector machine."""
+
+    classification = True
+    differentiable = False
+
+    def value(self, y: np.ndarray, f: np.ndarray) -> np.ndarray:
+        return np.maximum(1.0 - y * f, 0.0)
+
+    def derivative(self, y: np.ndarray, f: np.ndarray) -> np.ndarray:
+        return -y * (y * f < 1.0)
+
+
+@dataclass(frozen=True)
+class HuberLoss(_BuiltIn):
+    """(y − f)² / 2 within ``threshold``, in the units of y, and linear beyond it."""
+
+    threshold: float = 1.345
+
+    def __post_init__(self) -> None:
+        if check_nonnegative("threshold", self.threshold) == 0:
+            raise ValueError('threshold must be positive. For the limit at 0, use loss="absolute".')
+
+    @property
+    def ramp(self) -> Ramp:
+        return Ramp(-float(self.threshold), float(self.threshold), 1.0, 1.0)
+
+    def value(self, y: np.ndarray, f: np.ndarray) -> np.ndarray:
+        slope = self.derivative(y, f)
+        return slope * (f - y - slope / 2)
+
+    def derivative(self, y: np.ndarray, f: np.ndarray) -> np.ndarray:
+        return np.minimum(np.maximum(f - y, -self.threshold), self.threshold)
+
+    def curvature(self, y: np.ndarray, f: np.ndarray) -> np.ndarray:
+        return (np.abs(y - f) <= self.threshold).astype(float)
+
+
+class _TwoSlopes(_BuiltIn):
+    """A loss that is linear on each side of y = f."""
+
+    differentiable = False
+    _slopes: tuple[float, float]
+
+    @property
+    def ramp(self) -> Ramp:
+        return Ramp(*self._slopes, 1e200, 1.0)
+
+    def value(self, y: np.ndarray, f: np.ndarray) -> np.ndarray:
+        return self.derivative(y, f) * (f - y)
+
+    def derivative(self, y: np.ndarray, f: np.ndarray) -> np.ndarray:
+        return -np.where(y < f, *self._slopes)
+
+
+@dataclass(frozen=True)
+class AbsoluteLoss(_TwoSlopes):
+    """|y − f|."""
+
+    _slopes = (-1.0, 1.0)
+
+
+@dataclass(frozen=True)
+class QuantileLoss(_TwoSlopes):
+    """max(τe, (τ − 1)e) for e = y − f, which is least at the ``quantile`` τ of y."""
+
+    quantile: float = 0.5
+
+    def __post_init__(self) -> None:
+        level = check_fraction("quantile", self.quantile)
+        object.__setattr__(self, "_slopes", (level - 1.0, level))
+
+
+class _BorrowedLoss(Loss):
+    """Any object with a loss's methods."""
+
+    def __init__(self, source: Any) -> None:
+        self._source = source
+        for name in ("classification", "differentiable", "attains_minimum", "least"):
+            setattr(self, name, getattr(source, name, getattr(Loss, name)))
+
+    @property
+    def has_curvature(self) -> bool:
+        return hasattr(self._source, "curvature")
+
+    def value(self, y: np.ndarray, f: np.ndarray) -> np.ndarray:
+        return self._source.value(y, f)
+
+    def derivative(self, y: np.ndarray, f: np.ndarray) -> np.ndarray:
+        return self._source.derivative(y, f)
+
+    def curvature(self, y: np.ndarray, f: np.ndarray) -> np.ndarray:
+        given = (self._source if self.has_curvature else super()).curvature(y, f)
+        return np.broadcast_to(given, np.broadcast(y, f).shape)
+
+
+LOSSES: dict[str, Loss] = {
+    "squared": SquaredLoss(),
+    "huber": HuberLoss(),
+    "absolute": AbsoluteLoss(),
+    "quantile": QuantileLoss(),
+    "logistic": LogisticLoss(),
+    "hinge": HingeLoss(),
+}
 
 
 def as_loss(loss: str | Loss) -> Loss:
     """Return the loss that a user's argument stands for."""
-    return loss if isinstance(loss, Loss) else check_choice("loss", loss, LOSSES)
+    if isinstance(loss, _BuiltIn):
+        return loss
+    if isinstance(loss, type) or not (hasattr(loss, "value") and hasattr(loss, "derivative")):
+        return check_choice("loss", loss, LOSSES)
+    own = loss if isinstance(loss, Loss) else _BorrowedLoss(loss)
+    _check_tangents(own)
+    return own
+
+
+def require_differentiable(loss: Loss) -> None:
+    """Refuse a loss that has no estimating equation."""
+    if not loss.differentiable:
+        raise ValueError(
+            "The profile and δ* need a differentiable loss, and this one has a kink. Give a "
+            "number as the radius, or use the Huber or the logistic loss."
+        )
+
+
+def _check_tangents(loss: Loss) -> None:
+    """Catch a wrong derivative or a non-convex loss, which would make every bound false."""
+    y = np.array([[-1.0], [1.0]]) if loss.classification else np.array([[1.0], [2.0]])
+    f = np.linspace(-4.05, 4.05, 28)
+    values, slopes = np.asarray(loss.value(y, f)), np.asarray(loss.derivative(y, f))
+    if not values.shape == slopes.shape == (2, len(f)):
+        raise ValueError("The loss's value and derivative must work elementwise on NumPy arrays.")
+    chords = np.diff(values) / np.diff(f)
+    rounding = 1e-9 * (1 + np.abs(chords))
+    if not ((slopes[:, :-1] <= chords + rounding) & (chords <= slopes[:, 1:] + rounding)).all():
+        raise ValueError(
+            "The loss is not convex in the prediction f, or derivative(y, f) is not the slope of "
+            "value(y, f) in f. Check the derivative's sign and factor."
+        )

@@ -1,25 +1,32 @@
 """The search for each labeled row's best allowed move."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from rwp.transport.checks import thread_count
-from rwp.transport.costs import NormCost
-from rwp.transport.finders import Records, make_finder
+from rwp.transport.checks import check_nonnegative, thread_count
+from rwp.transport.costs import Cost
+from rwp.transport.finders import Records, check_full_scan, cost_blocks, make_finder
 from rwp.transport.losses import Loss
 from rwp.transport.sample import Sample
 
+Score = Callable[[np.ndarray], np.ndarray]
 _FACTOR_ALONE = (1.0, 1.0, 1.0, 0.0)
 
 
 class Moves(NamedTuple):
-    """Labeled row ``row`` goes to row ``column`` of X at ``cost``, and arrives with ``label``."""
+    """Labeled row ``row`` goes to row ``column`` of X at ``cost``, and arrives with ``label``.
+
+    ``anchor`` is the prediction there when the move was found. A loss without curvature is
+    replaced by its tangent at that point.
+    """
 
     row: np.ndarray
     column: np.ndarray
     cost: np.ndarray
     label: np.ndarray
+    anchor: np.ndarray
 
     def take(self, positions: np.ndarray) -> "Moves":
         return Moves(*[field[positions] for field in self])
@@ -32,20 +39,31 @@ class MoveSearch:
     """Finds, for each labeled row, the move that maximises score − price · cost.
 
     In regression a row may move to any row. In classification it may move to the pool, or to
-    a labeled row of its own class.
+    a labeled row of its own class; and, for ``flip_cost`` more, to any row with the other label.
     """
 
     def __init__(
-        self, sample: Sample, loss: Loss, cost: NormCost, n_jobs: int | None = None
+        self,
+        sample: Sample,
+        loss: Loss,
+        cost: Cost,
+        n_jobs: int | None = None,
+        flip_cost: float = np.inf,
     ) -> None:
-        self.sample, self.loss, self.power = sample, loss, cost.power
-        self._finder = make_finder(sample, cost, thread_count(n_jobs))
+        self.sample, self.loss, self.cost = sample, loss, cost
+        self.flip_cost = check_nonnegative("flip_cost", flip_cost, finite=False)
+        if self.flip_cost == 0 or (self.flip_cost < np.inf and not loss.classification):
+            raise ValueError("flip_cost must be positive, and applies to classification only.")
+        if not loss.classification and loss.ramp is None:
+            check_full_scan(sample)
+        self.geometry = cost.bind(sample.X)
+        self._finder = make_finder(sample, self.geometry, thread_count(n_jobs))
         self.near_cost, self.far_cost = self._typical_costs()
 
     def stay(self) -> Moves:
         """Return the moves that leave every row where it is."""
-        n = self.sample.n_labeled
-        return Moves(np.arange(n), self.sample.labeled, np.zeros(n), self.sample.y)
+        n, y = self.sample.n_labeled, self.sample.y
+        return Moves(np.arange(n), self.sample.labeled, np.zeros(n), y, y)
 
     def best(
         self, f: np.ndarray, price: float, floor: np.ndarray, factor: np.ndarray | None = None
@@ -55,38 +73,71 @@ class MoveSearch:
         The score of a move to row j is ``loss.value(y, f[j])``, or, if ``factor`` is given,
         ``factor[j] * loss.residual(y, f[j])``. A gain below ``floor`` is reported as ``floor``.
         """
-        y, loss = self.sample.y, self.loss
+
+        def score(y: np.ndarray) -> np.ndarray:
+            return self.loss.value(y, f) if factor is None else factor * self.loss.residual(y, f)
+
+        y = labels = self.sample.y
         records = Records(floor.copy(), np.full(len(y), -1), np.empty(len(y)))
-        scores = np.zeros((2, len(f)))
-        if loss.classification:
-            for label in np.array([-1.0, 1.0]):
-                own = y == label
-                scores[0] = (
-                    loss.value(label, f) if factor is None else factor * loss.residual(label, f)
-                )
-                scores[0, self.sample.labeled[~own]] = -np.inf
-                self._finder.improve(records, own, y, scores, _FACTOR_ALONE, price)
+        if self.loss.classification:
+            labels = self._search_classes(records, score, price)
+        elif self.loss.ramp is not None:
+            low, high, steepness, weight = self.loss.ramp
+            scores = np.array([np.zeros(len(f)) if factor is None else factor, f])
+            shape = (low, high, steepness, weight if factor is None else 0.0)
+            self._finder.improve(records, np.ones(len(y), dtype=bool), y, scores, shape, price)
         else:
-            assert loss.ramp is not None
-            low, high, steepness, weight = loss.ramp
-            scores[1] = f
-            if factor is not None:
-                scores[0], weight = factor, 0.0
-            everyone = np.ones(len(y), dtype=bool)
-            self._finder.improve(
-                records, everyone, y, scores, (low, high, steepness, weight), price
-            )
+            self._search_in_numpy(records, score, price)
         rows = np.flatnonzero(records.column >= 0)
-        return records.gain, Moves(rows, records.column[rows], records.cost[rows], y[rows])
+        columns = records.column[rows]
+        return records.gain, Moves(rows, columns, records.cost[rows], labels[rows], f[columns])
+
+    def _search_classes(self, records: Records, score: Score, price: float) -> np.ndarray:
+        """Search with one score per destination and class. Return the labels on arrival."""
+        y, labeled = self.sample.y, self.sample.labeled
+        scores = np.zeros((2, len(self.sample.X)))
+        flips = self.flip_cost < np.inf
+        if flips:
+            flipped = Records(records.gain + price * self.flip_cost, *map(np.copy, records[1:]))
+        for label in np.array([-1.0, 1.0]):
+            own = y == label
+            scores[0] = score(label)
+            if flips:
+                self._finder.improve(flipped, ~own, y, scores, _FACTOR_ALONE, price)
+            scores[0, labeled[~own]] = -np.inf
+            self._finder.improve(records, own, y, scores, _FACTOR_ALONE, price)
+        if not flips:
+            return y
+        gain = flipped.gain - price * self.flip_cost
+        better = (flipped.column >= 0) & (gain > records.gain)
+        found = gain, flipped.column, flipped.cost + self.flip_cost
+        for field, value in zip(records, found, strict=True):
+            field[better] = value[better]
+        return np.where(better, -y, y)
+
+    def _search_in_numpy(self, records: Records, score: Score, price: float) -> None:
+        """Evaluate every move, for a regression loss that the compiled search does not know."""
+        y = self.sample.y
+        for rows, costs in cost_blocks(self.geometry, self.sample, np.arange(len(y))):
+            charges = price * costs if price else np.where(costs < np.inf, 0.0, np.inf)
+            gains = score(y[rows, None]) - charges
+            winners = np.arange(len(rows)), gains.argmax(axis=1)
+            better = gains[winners] > records.gain[rows]
+            found = gains[winners], winners[1], costs[winners]
+            for field, value in zip(records, found, strict=True):
+                field[rows[better]] = value[better]
 
     def _typical_costs(self) -> tuple[float, float]:
         """Return the cost of a short move and of an ordinary one. They only set starting points."""
-        n = self.sample.n_labeled
-        costs = self._finder.costs(np.arange(0, n, -(-n // 4)))
+        n, (n_rows, d) = self.sample.n_labeled, self.sample.X.shape
+        stride = -(-n_rows // 2**14)
+        costs = self.geometry.block(self.sample.labeled[:: -(-n // 4)], slice(None, None, stride))
         positive = (costs > 0) & (costs < np.inf)
         if not positive.any():
             return 1.0, 1.0
         nearest = np.sort(costs.min(axis=1, where=positive, initial=costs[positive].max()))
         ordinary = costs[positive]
         ordinary = np.sort(ordinary[:: -(-len(ordinary) // 64)])
-        return float(nearest[len(nearest) // 2]), float(ordinary[len(ordinary) // 2])
+        # Among `stride` times as many rows, neighbours are closer by its d-th root.
+        near = float(nearest[len(nearest) // 2]) / stride ** (self.cost.power / d)
+        return near, float(ordinary[len(ordinary) // 2])

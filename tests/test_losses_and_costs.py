@@ -1,0 +1,203 @@
+import cvxpy as cp
+import numpy as np
+import pytest
+from problems import random_problem
+from reference import Dense, solve_accurately
+from scipy.sparse.csgraph import shortest_path
+from scipy.spatial.distance import cdist
+from sklearn.neighbors import kneighbors_graph
+
+import rwp
+from rwp.problems.fit import FitProblem
+from rwp.transport import finders
+from rwp.transport.costs import as_cost
+from rwp.transport.losses import LOSSES
+from rwp.transport.sample import as_sample
+
+
+class Tube:
+    """A plain object with two kinks and no curvature."""
+
+    def value(self, y, f):
+        return np.maximum(np.abs(y - f) - 0.3, 0)
+
+    def derivative(self, y, f):
+        return np.sign(f - y) * (np.abs(y - f) > 0.3)
+
+
+class Expectile(rwp.Loss):
+    def value(self, y, f):
+        return np.where(y > f, 3, 1) * (y - f) ** 2
+
+    def derivative(self, y, f):
+        return np.where(y > f, 6, 2) * (f - y)
+
+
+class Poisson(rwp.Loss):
+    def value(self, y, f):
+        return np.exp(f) - y**2 * f
+
+    def derivative(self, y, f):
+        return np.exp(f) - y**2
+
+    def curvature(self, y, f):
+        return np.exp(f) + 0 * y
+
+
+FORMULAS = {
+    "hinge": ("hinge", lambda y, f: cp.pos(1 - cp.multiply(y, f))),
+    "logistic": ("logistic", lambda y, f: cp.logistic(-cp.multiply(y, f))),
+    "huber": (rwp.HuberLoss(0.5), lambda y, f: cp.huber(y - f, 0.5) / 2),
+    "absolute": ("absolute", lambda y, f: cp.abs(y - f)),
+    "quantile": (rwp.QuantileLoss(0.8), lambda y, f: cp.maximum(0.8 * (y - f), 0.2 * (f - y))),
+    "tube": (Tube(), lambda y, f: cp.pos(cp.abs(y - f) - 0.3)),
+    "expectile": (Expectile(), lambda y, f: 3 * cp.pos(y - f) ** 2 + cp.neg(y - f) ** 2),
+    "poisson": (Poisson(), lambda y, f: cp.exp(f) - cp.multiply(y**2, f)),
+}
+
+
+def cvxpy_value(dense, formula, radius, ridge=0.0, flip_cost=None):
+    coef, price, worst = (
+        cp.Variable(dense.X.shape[1]),
+        cp.Variable(nonneg=True),
+        cp.Variable(dense.n),
+    )
+    f = dense.X @ coef + cp.Variable()
+    rows, columns = np.nonzero(dense.allowed & (radius > 0 or dense.costs == 0))
+    bounds = [
+        worst[rows] >= formula(dense.y[rows], f[columns]) - price * dense.costs[rows, columns]
+    ]
+    if flip_cost:
+        rows, columns = np.indices(dense.costs.shape).reshape(2, -1)
+        charge = price * (dense.costs.ravel() + flip_cost)
+        bounds.append(worst[rows] >= formula(-dense.y[rows], f[columns]) - charge)
+    objective = price * radius + cp.mean(worst) + ridge / 2 * cp.sum_squares(coef)
+    return solve_accurately(cp.Problem(cp.Minimize(objective), bounds))
+
+
+@pytest.mark.parametrize("name", FORMULAS)
+@pytest.mark.parametrize(("radius", "ridge"), [(0, 0.1), (0.05, 0), (0.3, 0.1), (50, 0)])
+def test_each_loss_equals_cvxpy(finder, name, radius, ridge):
+    loss, formula = FORMULAS[name]
+    task = "logistic" if name in ("hinge", "logistic") else "squared"
+    X, y, _ = random_problem(0, loss=task, n=15, pool=30, d=3)
+    result = rwp.solve(X, y, radius, loss=loss, ridge=ridge)
+    assert result.status == "optimal"
+    expected = cvxpy_value(Dense(X, y, task), formula, radius, ridge)
+    assert result.value == pytest.approx(expected, rel=1e-6)
+
+
+@pytest.mark.parametrize("name", ["hinge", "logistic"])
+@pytest.mark.parametrize("radius", [0.02, 0.1, 5])
+def test_label_flips_equal_cvxpy(finder, name, radius):
+    X, y, _ = random_problem(1, loss="logistic", n=20, pool=20, d=2)
+    dense = Dense(X, y, "logistic")
+    result = rwp.solve(X, y, radius, loss=name, flip_cost=0.5)
+    expected = cvxpy_value(dense, FORMULAS[name][1], radius, flip_cost=0.5)
+    assert result.value == pytest.approx(expected, rel=1e-6)
+    assert result.flipped.any()
+    spent = (result.plan.toarray() * dense.costs).sum() + 0.5 * result.flipped.mean()
+    assert spent <= radius * (1 + 1e-9)
+
+
+@pytest.mark.parametrize("loss", [rwp.HuberLoss(0.5), Expectile(), Poisson()])
+def test_the_profile_of_a_differentiable_loss_equals_the_full_lp(finder, loss, monkeypatch):
+    X, y, coef = random_problem(2, n=40, pool=80, d=2)
+    dense = Dense(X, y)
+    h = loss.derivative(dense.y[:, None], X @ coef)[:, :, None] * X
+    monkeypatch.setattr(dense, "moments", lambda *_: h)
+    expected = dense.profile(coef)
+    assert rwp.wasserstein_profile(X, y, coef, loss=loss).value == pytest.approx(expected, rel=1e-6)
+    assert 0 < rwp.select_radius(X, y, loss=loss, n_resamples=39, rng=0).radius < np.inf
+
+
+MATRIX = np.array([[2.0, 0.5], [0.5, 0.3]])
+
+
+def graph_distances(X):
+    return shortest_path(kneighbors_graph(X, 2, mode="distance"), directed=False)
+
+
+def uphill_only(A, B):
+    return np.where(B[:, 0] >= A[:, :1], cdist(A, B) ** 1.5, np.inf)
+
+
+COSTS = {
+    "cityblock": ("cityblock", lambda X: cdist(X, X, "cityblock")),
+    "sqcityblock": ("sqcityblock", lambda X: cdist(X, X, "cityblock") ** 2),
+    "chebyshev": ("chebyshev", lambda X: cdist(X, X, "chebyshev")),
+    "sqchebyshev": ("sqchebyshev", lambda X: cdist(X, X, "chebyshev") ** 2),
+    "whitened": (
+        "mahalanobis",
+        lambda X: cdist(X, X, "mahalanobis", VI=np.linalg.inv(np.cov(X.T, bias=True))),
+    ),
+    "matrix": (rwp.MahalanobisCost(MATRIX), lambda X: cdist(X, X, "mahalanobis", VI=MATRIX) ** 2),
+    "graph": (rwp.GraphCost(2, power=1), graph_distances),
+    "function": (uphill_only, lambda X: uphill_only(X, X)),
+}
+
+
+@pytest.mark.parametrize("name", COSTS)
+@pytest.mark.parametrize("loss", ["squared", "logistic"])
+@pytest.mark.parametrize("large", [False, True])
+def test_each_cost_equals_the_references(name, loss, large, monkeypatch):
+    if large:
+        monkeypatch.setattr(finders, "_table_is_faster", lambda *_: False)
+        monkeypatch.setattr(finders, "MAX_KEPT_COSTS", 0)
+    cost, distances = COSTS[name]
+    X, y, coef = random_problem(3, loss=loss, n=25, pool=80, d=2)
+    dense = Dense(X, y, loss)
+    costs = distances(X)[dense.labeled]
+    dense.allowed &= np.isfinite(costs)
+    dense.costs = np.where(dense.allowed, costs, 0)
+    profile = rwp.wasserstein_profile(X, y, coef, loss=loss, cost=cost)
+    assert profile.value == pytest.approx(dense.profile(coef), rel=1e-6)
+    for radius in (0.03, np.inf):
+        fit = rwp.solve(X, y, radius, loss=loss, cost=cost)
+        assert fit.value == pytest.approx(dense.fit_value(radius), rel=1e-6)
+        dense.checked_plan(fit.plan)
+    columns = np.arange(25)
+    paired = as_cost(cost).bind(X).between(dense.labeled, columns)
+    np.testing.assert_allclose(paired, costs[columns, columns], atol=1e-12)
+
+
+@pytest.mark.parametrize("loss", ["squared", "logistic", "absolute"])
+def test_a_path_equals_separate_fits(loss):
+    classification = LOSSES[loss].classification
+    X, y, _ = random_problem(4, loss="logistic" if classification else "squared", n=40, d=3)
+    problem = FitProblem(
+        as_sample(X, y, classification=classification), LOSSES[loss], as_cost(None)
+    )
+    radii = [np.inf, *np.geomspace(3, 1e-3, 12), 0]
+    expected = [rwp.solve(X, y, radius, loss=loss).value for radius in radii]
+    np.testing.assert_allclose([fit.value for fit in problem.path(radii)], expected, rtol=2e-8)
+
+
+class WrongSign(Expectile):
+    def derivative(self, y, f):
+        return -super().derivative(y, f)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"loss": WrongSign()}, "derivative's sign"),
+        ({"cost": lambda a, b: 1.0}, "must return the len"),
+        ({"cost": lambda a, b: cdist(a, b) + 1}, "staying in place"),
+        ({"cost": rwp.MahalanobisCost(-MATRIX)}, "positive definite"),
+        ({"cost": rwp.MahalanobisCost(np.eye(3))}, "2 × 2"),
+        ({"flip_cost": 1.0}, "classification only"),
+    ],
+)
+def test_a_faulty_loss_or_cost_is_refused(options, cause):
+    X, y, _ = random_problem(5, d=2)
+    with pytest.raises(ValueError, match=cause):
+        rwp.solve(X, y, 0.1, **options)
+
+
+def test_a_loss_with_a_kink_has_no_profile():
+    X, y, coef = random_problem(5)
+    with pytest.raises(ValueError, match="differentiable loss"):
+        rwp.wasserstein_profile(X, y, coef, loss="absolute")
+    with pytest.raises(ValueError, match="differentiable loss"):
+        rwp.select_radius(X, y, loss="absolute")
