@@ -10,11 +10,14 @@ import click
 
 from rwp import __version__
 from rwp.cli.fit import fit
+from rwp.cli.predict import predict
+from rwp.cli.profile import profile
 from rwp.cli.radius import radius
+from rwp.cli.scaling import scaling
 
 
 @click.group(
-    commands=[fit, radius],
+    commands=[fit, predict, profile, radius, scaling],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="rwp")
@@ -24,7 +27,8 @@ def main() -> None:
     Give a table in which the target is left empty in the unlabeled rows, or try an example:
 
     \b
-      rwp fit data.csv --target price
+      rwp fit data.csv --target price --save model.json
+      rwp predict model.json new.csv
       rwp fit --example diabetes
     """
     # A terminal or pipe that cannot show δ or a column's name must not lose the result.

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from tqdm import trange
 
 import rwp
 from rwp.models.base import DataModel, check_model
@@ -152,7 +153,8 @@ def scaling_study(
     )
     quantile_rows, exponent_rows = [], []
     dims_of_note: defaultdict[str, list[int]] = defaultdict(list)
-    for index, (d, each) in enumerate(zip(dims, models, strict=True)):
+    for index in trange(len(dims), desc="laws", unit="dim", leave=False, disable=not progress):
+        d, each = dims[index], models[index]
         notes: list[str] = []
         outcomes = draws.values[index * len(sizes) : (index + 1) * len(sizes)]
         rows = [

@@ -1,6 +1,7 @@
 """Run blocks of replications: in this process, in local processes, or on a Dask cluster."""
 
 import time
+import warnings
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -108,6 +109,9 @@ def dask_workers(address: str) -> Iterator[Execute]:
             yield future.result()
 
     with client:
+        if not client.nthreads():
+            message = f"Waiting for a worker. Start one with `dask worker {address} --nthreads 1`."
+            warnings.warn(message, stacklevel=4)
         yield execute
 
 
