@@ -40,6 +40,8 @@ _EXPORTS = {
     "problems.fit": ["solve"],
     "problems.profile": ["wasserstein_profile"],
     "problems.results": ["FitResult", "ProfileResult"],
+    "problems.smoothed": ["smoothed_objective"],
+    "problems.stochastic": ["SGD"],
     "radius.laws.distribution": ["ProfileLaw", "limit_law", "profile_rate"],
     "radius.results": ["RadiusResult"],
     "radius.selection": ["select_radius"],

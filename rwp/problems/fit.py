@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 from rwp.errors import NoFiniteOptimumError
 from rwp.problems.fit_program import FitProgram
 from rwp.problems.results import FitResult, plan_matrix
+from rwp.problems.stochastic import SGD, Descent, as_sgd
 from rwp.solvers.newton import fit_weighted, separated_rows
 from rwp.solvers.restricted import Plan
 from rwp.solvers.working_set import MAX_ITER, TOL, Solution, thinned_plan
 from rwp.transport.checks import (
-    check_choice,
     check_count,
     check_fraction,
     check_nonnegative,
@@ -42,7 +42,7 @@ def solve(
     flip_cost: float = np.inf,
     fit_intercept: bool = True,
     ridge: float = 0.0,
-    solver: str = "exact",
+    solver: str | SGD = "exact",
     rng: np.random.Generator | int | None = None,
     tol: float = TOL,
     max_iter: int = MAX_ITER,
@@ -51,7 +51,7 @@ def solve(
     """Fit the linear model with the least worst-case loss within a transport budget.
 
     Minimises  λδ + mean_i max_j (loss(y_i, θᵀz_j) − λc_ij) + ridge/2 · ‖coef‖²  over θ and
-    λ ≥ 0. The paper smooths the maximum; this solves the problem exactly.
+    λ ≥ 0. The paper smooths the maximum; the default solver does not.
 
     Parameters
     ----------
@@ -63,7 +63,8 @@ def solve(
         In classification, the added cost of flipping a row's label. By default none may flip.
     fit_intercept : bool
     ridge : float
-    solver : {"exact"}
+    solver : {"exact", "sgd"} or SGD
+        "sgd" is the paper's stochastic descent. Its status is "approximate" unless its bounds meet.
     rng : Generator or int, optional
         Has no effect on the exact solver, which is deterministic.
 
@@ -85,7 +86,7 @@ def solve(
     """
     loss = as_loss(loss)
     check_support(support)
-    check_choice("solver", solver, {"exact": None})
+    stochastic = as_sgd(solver)
     radius = check_nonnegative("radius", radius, finite=False)
     problem = FitProblem(
         as_sample(X, y, classification=loss.classification),
@@ -97,7 +98,8 @@ def solve(
         max_iter=check_count("max_iter", max_iter),
         n_jobs=n_jobs,
     )
-    return problem.solve(radius, check_nonnegative("ridge", ridge))
+    ridge = check_nonnegative("ridge", ridge)
+    return next(problem._fits([radius], ridge, stochastic, rng))
 
 
 class FitProblem:
@@ -132,7 +134,13 @@ class FitProblem:
         """Return the robust fit at each radius. Each starts from the last, so sort the radii."""
         return list(self._fits(radii, ridge))
 
-    def _fits(self, radii: Iterable[float], ridge: float) -> Iterator[FitResult]:
+    def _fits(
+        self,
+        radii: Iterable[float],
+        ridge: float,
+        sgd: SGD | None = None,
+        rng: np.random.Generator | int | None = None,
+    ) -> Iterator[FitResult]:
         sample, loss = self.search.sample, self.search.loss
         keeps_labels = self.search.flip_cost == np.inf
         escaping = np.zeros(len(sample.X), dtype=bool)
@@ -151,6 +159,10 @@ class FitProblem:
                 plan = Plan(stay, np.ones(sample.n_labeled), program.null_value)
                 solution = Solution(program.null, program.null_value, plan, stay, "optimal")
                 yield self._result(self.design, solution, radius, ridge)
+                continue
+            if sgd is not None and radius > 0:
+                descent = Descent(self.search, self.design, radius, ridge, sgd, rng)
+                yield self._result(self.design, descent.solve(self._tol), radius, ridge)
                 continue
             solution = program.solve(tol=self._tol, max_iter=self._max_iter, near=previous)
             solution.plan = plan = thinned_plan(program, solution, self._tol)

@@ -1,0 +1,193 @@
+"""The robust fit by stochastic gradient descent on the smoothed objective."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from rwp.errors import ConvergenceWarning
+from rwp.problems.fit_program import FitProgram
+from rwp.problems.sampled_gradient import GradientSampler, RememberingSampler
+from rwp.problems.smoothed import SmoothedProgram, check_positive
+from rwp.solvers.multilevel import MAX_BASE_SIZE
+from rwp.solvers.restricted import Plan
+from rwp.solvers.sgd import adaptive_steps, plain_steps
+from rwp.solvers.working_set import Solution, thinned_plan
+from rwp.transport.checks import check_choice, check_count
+from rwp.transport.search import Moves, MoveSearch
+from rwp.transport.units import Design
+
+MAX_STEPS = 10**8
+MAX_BATCH_SIZE = 1024
+MAX_MEMORY = 1024
+_BOUND_TOL, _BOUND_ROUNDS = 1e-5, 60
+
+
+@dataclass(frozen=True, kw_only=True)
+class SGD:
+    """Settings of the stochastic solver. ``solver="sgd"`` is ``solver=SGD()``.
+
+    Parameters
+    ----------
+    n_steps : int
+    smoothing : float, optional
+        ε, in the units of the loss. The smoothed objective is at most ε·log N above the true
+        one. By default that is a tenth of the loss of the model without coefficients.
+    batch_size : int
+        Labeled rows in each step.
+    base_size : int
+        As in `multilevel_ratio`. Each row draws 5.4 times as many moves, on average.
+    memory : int
+        How many of its best moves each row remembers. Their terms are summed exactly, which
+        removes most of the variance and adds no bias.
+    adaptive : bool
+        Whether to scale each variable's steps by its gradients, and average the iterates.
+        Otherwise step k is ``step_size`` / k^0.6 times the gradient, and the last iterate counts.
+    step_size : float
+
+    Examples
+    --------
+    >>> from rwp import solve
+    >>> X, y = [[0.0], [1.0], [2.0], [0.5], [1.5]], [0.0, 1.0, 2.0, None, None]
+    >>> fit = solve(X, y, 0.1, solver=SGD(n_steps=500), rng=0)
+    >>> fit.status, fit.lower <= solve(X, y, 0.1).value <= fit.upper
+    ('approximate', True)
+    """
+
+    n_steps: int = 2000
+    smoothing: float | None = None
+    batch_size: int = 32
+    base_size: int = 16
+    memory: int = 32
+    adaptive: bool = True
+    step_size: float = 0.3
+
+    def __post_init__(self) -> None:
+        check_count("n_steps", self.n_steps, most=MAX_STEPS)
+        check_count("batch_size", self.batch_size, most=MAX_BATCH_SIZE)
+        check_count("base_size", self.base_size, most=MAX_BASE_SIZE)
+        check_positive("step_size", self.step_size)
+        if self.memory != 0:
+            check_count("memory, unless it is 0,", self.memory, most=MAX_MEMORY)
+        if self.smoothing is not None:
+            check_positive("smoothing", self.smoothing)
+
+    @classmethod
+    def paper(cls, n_rows: int, **changes: Any) -> "SGD":
+        """Return the paper's form: ε = 1 / log N, one row a step, a base of one, plain steps.
+
+        The paper asks only that the steps sum to ∞ and their squares do not.
+        """
+        smoothing = 1 / np.log(max(check_count("n_rows", n_rows), 2))
+        plain = {"batch_size": 1, "base_size": 1, "memory": 0, "adaptive": False}
+        return cls(**{"smoothing": smoothing, **plain, **changes})
+
+
+def as_sgd(solver: str | SGD) -> SGD | None:
+    """Return the settings that a user's ``solver`` stands for; None for the exact solver."""
+    if isinstance(solver, SGD):
+        return solver
+    return check_choice("solver", solver, {"exact": None, "sgd": SGD()})
+
+
+class _Shortlisted(FitProgram):
+    """The fit when each row has only a few moves, listed row by row. Its plans are true plans."""
+
+    def __init__(
+        self, search: MoveSearch, design: Design, radius: float, ridge: float, moves: Moves
+    ) -> None:
+        super().__init__(search, design, radius, ridge)
+        self._moves, self._destinations = moves, design.Z[moves.column]
+
+    def search(self, x: np.ndarray, floor: np.ndarray) -> tuple[np.ndarray, Moves]:
+        moves = self._moves._replace(anchor=self._destinations @ x[:-1])
+        gains = self._loss.value(moves.label, moves.anchor) - max(x[-1], 0.0) * moves.cost
+        table = gains.reshape(self.n_rows, -1)
+        best = table.argmax(axis=1) + table.shape[1] * np.arange(self.n_rows)
+        return np.maximum(gains[best], floor), moves.take(best[gains[best] > floor])
+
+
+class Descent:
+    """One run of the stochastic solver, in the coordinates x = (θ, λ) of a `FitProgram`."""
+
+    def __init__(
+        self,
+        search: MoveSearch,
+        design: Design,
+        radius: float,
+        ridge: float,
+        options: SGD,
+        rng: np.random.Generator | int | None,
+    ) -> None:
+        if radius == np.inf:
+            raise ValueError('The stochastic solver needs a finite radius. Use solver="exact".')
+        self._problem, self._options = (search, design, radius, ridge), options
+        self._program = FitProgram(*self._problem)
+        log_support = float(np.log(max(len(design.Z), 2) * (1 + (search.flip_cost < np.inf))))
+        smoothing = options.smoothing or 0.1 * (abs(self._program.null_value) or 1.0) / log_support
+        self._bias = smoothing * log_support
+        self.smoothed = SmoothedProgram(search, design.Z, radius, smoothing)
+        common = (self.smoothed, np.random.default_rng(rng), options.batch_size, options.base_size)
+        self._sampler = (
+            RememberingSampler(*common, options.memory)
+            if options.memory
+            else GradientSampler(*common)
+        )
+
+    def iterates(self) -> Iterator[np.ndarray]:
+        """Yield the answer after each step, without end. The first step is from the null model."""
+        start = self._program.null.copy()
+        start[-1] = 10 * self._program.lengths(start)[-1]  # The typical price of a move.
+        if self._options.adaptive:
+            return adaptive_steps(self._gradient, start, self._lengths, self._options.step_size)
+        return plain_steps(self._gradient, start, self._options.step_size)
+
+    def _gradient(self, x: np.ndarray) -> np.ndarray:
+        return self._sampler(x) + self._program.penalty @ x
+
+    def _lengths(self, x: np.ndarray) -> np.ndarray:
+        lengths = self._program.lengths(x)
+        lengths[:-1] /= np.sqrt(len(x) - 1)  # All of θ moves at once.
+        return lengths
+
+    def evaluate(self, x: np.ndarray) -> tuple[float, Moves]:
+        """Return the unsmoothed objective at x, and each row's best move."""
+        program = self._program
+        gains, moves = program.search(x, np.full(program.n_rows, -np.inf))
+        return float(x @ (program.linear + program.penalty @ x / 2) + gains.mean()), moves
+
+    def solve(self, tol: float) -> Solution:
+        """Take the steps, then bound the unsmoothed problem from both sides."""
+        n_steps = self._options.n_steps
+        try:
+            with np.errstate(over="raise", invalid="raise"):
+                x = next(islice(self.iterates(), n_steps - 1, None))
+                value, moves = self.evaluate(x)
+        except FloatingPointError:
+            raise ValueError(
+                "The stochastic solver diverged. Lower step_size, or use adaptive steps."
+            ) from None
+        plan = self._best_known_plan(moves)
+        gap = value - plan.bound
+        if gap > self._bias:
+            warnings.warn(
+                f"After {n_steps} steps the value is {value:.6g}, and no model's is below "
+                f"{plan.bound:.6g}. Smoothing explains at most {self._bias:.2g} of that gap. Raise "
+                'n_steps, or use solver="exact".',
+                ConvergenceWarning,
+                stacklevel=4,
+            )
+        status = "optimal" if gap <= tol * abs(value) else "approximate"
+        return Solution(x, value, plan, moves, status, n_steps)
+
+    def _best_known_plan(self, best: Moves) -> Plan:
+        """Return the plan that proves the highest bound with the moves that the run has met."""
+        sampler, search = self._sampler, self._problem[0]
+        known = sampler.remembered() if isinstance(sampler, RememberingSampler) else search.stay()
+        moves = known.join(best)
+        program = _Shortlisted(*self._problem, moves.take(np.argsort(moves.row, kind="stable")))
+        solution = program.solve(tol=_BOUND_TOL, max_iter=_BOUND_ROUNDS)
+        return thinned_plan(program, solution, _BOUND_TOL)
