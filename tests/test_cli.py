@@ -10,9 +10,11 @@ import pytest
 from click.testing import CliRunner
 
 import rwp
-from rwp.cli import main
+from rwp.cli import main, options
 from rwp.cli.examples import Comparison, load_example
 from rwp.cli.options import EXAMPLES
+from rwp.transport.costs import COSTS
+from rwp.transport.losses import LOSSES
 
 FEW_DRAWS = ("--n-resamples", 99)
 
@@ -48,12 +50,16 @@ def saved(tmp_path):
 def test_help_loads_no_numerical_library():
     code = (
         "import sys; from rwp.cli import main\n"
-        "for words in [], ['fit'], ['radius']: main([*words, '--help'], standalone_mode=False)\n"
+        "for name in main.commands: main([name, '--help'], standalone_mode=False)\n"
         "sys.exit(sorted({'numpy', 'pandas', 'sklearn', 'numba', 'duckdb'} & {*sys.modules}) or 0)"
     )
     result = subprocess.run([sys.executable, "-X", "utf8", "-c", code], capture_output=True)
     assert result.returncode == 0, result.stderr
     assert b"--target" in result.stdout
+
+
+def test_the_options_offer_every_loss_and_cost():
+    assert (set(options.LOSSES), set(options.COSTS)) == (set(LOSSES), set(COSTS))
 
 
 def test_radius_zero_is_least_squares_in_the_users_units(frame, saved):
@@ -90,6 +96,23 @@ def test_the_coefficients_point_to_the_positive_class(frame, saved):
     result = run_json("fit", *saved(frame), "--radius", 0.01)
     assert (result["task"], result["classes"]) == ("classification", ["no", "yes"])
     assert result["coef"]["age"] > 0 > result["coef"]["dose"]
+
+
+def test_the_profile_is_the_librarys_in_the_files_units(frame, saved):
+    X, spread = frame[["age", "dose"]], frame[["age", "dose"]].std(ddof=0).to_numpy()
+    draws = {"n_resamples": 99, "rng": 0}
+    test = rwp.profile_test(X / spread, frame["y"], [0.2, -10] * spread, **draws)
+    region = rwp.confidence_region(X / spread, frame["y"], **draws)
+    listed = run_json("profile", *saved(frame), *FEW_DRAWS, "--coef", "0.2,-10", "--region")
+    named = run_json("profile", *saved(frame), *FEW_DRAWS, "--coef=Dose=-10", "--coef=age=.2")
+    for result in listed, named:
+        assert (result["statistic"], result["pvalue"]) == pytest.approx(
+            (test.statistic, test.pvalue)
+        )
+    assert list(listed["region"]["upper"].values()) == pytest.approx(
+        region.upper / spread, rel=1e-3
+    )
+    assert "p-value  0.01 " in run("profile", *saved(frame), *FEW_DRAWS).stdout
 
 
 def test_the_task_can_be_set(frame, saved):
@@ -142,6 +165,18 @@ def test_a_warning_is_a_plain_line_on_stderr(frame, saved):
         ("fit FILE --target y --delimiter ;;", "--delimiter"),
         ("fit FILE --target y --drop height", "no column 'height'"),
         ("fit FILE --target y --task classification", "needs two"),
+        ("fit FILE --target y --loss hinge", "needs two"),
+        ("fit --example diabetes --loss hinge", "is for classification"),
+        ("fit FILE --target y --quantile 0.9", "needs --loss quantile"),
+        ("profile FILE --target y --loss absolute", "differentiable"),
+        ("profile FILE --target y --coef 1", "got 1 value"),
+        ("profile FILE --target y --coef 1,nan", "not a finite number"),
+        ("profile FILE --target y --coef age=1", "give 'dose' too"),
+        ("profile FILE --target y --coef height=1", "not NAME=VALUE"),
+        ("profile FILE --target y --coef age=1 --coef age=2", "twice"),
+        ("fit FILE --target y --save absent/model.json", "no folder"),
+        ("fit FILE --target y --save FILE", "must end in .json"),
+        ("predict FILE FILE", "not an rwp model"),
     ],
 )
 def test_a_mistake_gives_one_message(frame, saved, arguments, message):

@@ -2,9 +2,7 @@
 
 import bz2
 import gzip
-import json
 import re
-from dataclasses import asdict
 
 import duckdb
 import numpy as np
@@ -14,7 +12,7 @@ import pytest
 
 from rwp.cli.dataset import load_dataset
 from rwp.cli.options import Format, Source
-from rwp.cli.tables import Feature, Schema, read_table
+from rwp.cli.tables import read_table
 
 HEADER = ["größe", "kind", "weight", "y"]
 ROWS = [
@@ -149,7 +147,7 @@ def test_refuses_a_file_that_is_not_what_its_name_says(load, name):
 
 
 def test_decimal_comma_does_not_turn_points_into_thousands(load):
-    with pytest.raises(ValueError, match=r"'0\.5' is not a number. It does not fit --decimal"):
+    with pytest.raises(ValueError, match=r"'0\.25' is not a number. It does not fit --decimal"):
         load(CLEAN, decimal=",")
 
 
@@ -232,13 +230,27 @@ def test_a_separate_pool_is_matched_by_name(load, tmp_path):
         load(CLEAN, source={"unlabeled": pool})
 
 
-def test_a_stored_schema_encodes_a_new_file(load, tmp_path):
-    stored = json.loads(json.dumps(asdict(load(CLEAN).schema)))
-    schema = Schema(tuple(Feature(**feature) for feature in stored["features"]))
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (as_text([HEADER, ["cm", "", "kg", "kg"], *ROWS]), "row 2: no feature has a number"),
+        (as_text([HEADER, *ROWS, HEADER, *ROWS]), "row 14: no feature has a number"),
+        (f"```csv\n{CLEAN}```\n", "row 15: '```' is 1 field"),
+        (with_cell(3, "weight", "１０３７"), "row 3, column 'weight'.* full-width"),
+    ],
+    ids=["units", "second header", "code fence", "full-width digits"],
+)
+def test_what_is_not_data_is_named_for_what_it_is(load, content, message):
+    with pytest.raises(ValueError, match=message):
+        load(content)
+
+
+def test_a_schema_encodes_a_new_file(load, tmp_path):
+    schema = load(CLEAN).schema
     path = tmp_path / "new.csv"
     path.write_text("weight,kind,größe\n5,c,1.5\n", encoding="utf-8")
     assert schema.encode(read_table(path, schema.columns, Format())).tolist() == [[1.5, 0, 0, 1, 5]]
 
     path.write_text("weight,kind,größe\n5,z,1.5\n", encoding="utf-8")
-    with pytest.raises(ValueError, match="row 2, column 'kind': 'z' is not one of the categories"):
+    with pytest.raises(ValueError, match="row 2, column 'kind': 'z' is not one of the model's"):
         schema.encode(read_table(path, schema.columns, Format()))

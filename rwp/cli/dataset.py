@@ -1,7 +1,7 @@
 """The data that a command works on, from a file or an example, and the account given of them."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +9,12 @@ import click
 import numpy as np
 import pandas as pd
 
-from rwp.cli.options import Format, Source
+from rwp.cli.options import EXAMPLES, Format, Method, Source
 from rwp.cli.tables import Feature, Schema, infer_schema, read_table, read_target
 from rwp.cli.tables.target import spell_label
 from rwp.cli.wording import count, listing, quote
+from rwp.transport.losses import LOSSES
+from rwp.transport.units import standardize
 
 
 @dataclass(frozen=True)
@@ -31,10 +33,12 @@ class Dataset:
     notes: tuple[str, ...] = ()
     truth: pd.Series | None = None
 
-    @property
-    def loss(self) -> str:
-        """The loss that goes with the task."""
-        return "squared" if self.task == "regression" else "logistic"
+    def in_units(self, method: Method) -> tuple[np.ndarray, np.ndarray]:
+        """Return the features in the units of the radius, and what each was divided by."""
+        if not method.standardize:
+            return self.X.to_numpy(), np.ones(self.X.shape[1])
+        X, _, scale = standardize(self.X.to_numpy(), center=method.fit_intercept)
+        return X, scale
 
     @property
     def classes(self) -> list[str] | None:
@@ -72,8 +76,13 @@ class Dataset:
         return "\n".join([*lines, *(f"  {note}" for note in self.notes)])
 
 
-def load_dataset(source: Source, form: Format, seed: int) -> Dataset:
-    """Load the data that the options name."""
+def load_dataset(source: Source, form: Format, seed: int, loss: str | None = None) -> Dataset:
+    """Load the data that the options name. A `loss` settles the task."""
+    task = source.task
+    if loss is not None:
+        task = "classification" if LOSSES[loss].classification else "regression"
+        if (fixed := EXAMPLES.get(source.example or "", source.task)) not in (None, task):
+            raise click.UsageError(f"--loss {loss} is for {task}, but the task is {fixed}.")
     if source.example is not None:
         if source != Source(example=source.example) or form != Format():
             raise click.UsageError("--example takes no FILE, and no option that describes one.")
@@ -82,7 +91,7 @@ def load_dataset(source: Source, form: Format, seed: int) -> Dataset:
         raise click.UsageError("Give FILE --target COLUMN, or --example diabetes.")
     if source.target is None:
         raise click.UsageError("Name the column to predict with --target COLUMN.")
-    return _from_file(source.file, source.target, source, form)
+    return _from_file(source.file, source.target, replace(source, task=task), form)
 
 
 def _example(name: str, seed: int) -> Dataset:
@@ -100,7 +109,6 @@ def _from_file(path: Path, target: str, source: Source, form: Format) -> Dataset
     schema, schema_notes = infer_schema(
         table, target, drop=source.drop, keep=source.keep, categorical=source.categorical
     )
-    y, task = read_target(column, source.task)
     origin, notes = str(path), [*table.notes, *schema_notes]
     tables = [table]
     if source.unlabeled is not None:
@@ -112,6 +120,7 @@ def _from_file(path: Path, target: str, source: Source, form: Format) -> Dataset
         if (labels := pool.find(column.name)) is not None and not labels.is_empty:
             notes.append(f"Ignored the values of {quote(labels.name)} in {pool.source}.")
     X = pd.DataFrame(np.vstack([schema.encode(each) for each in tables]), columns=schema.names)
+    y, task = read_target(column, source.task)
     y = y.reindex(X.index)
     if y.notna().all():
         warnings.warn(

@@ -11,6 +11,8 @@ from sklearn.metrics import log_loss, mean_squared_error
 from sklearn.model_selection import GridSearchCV
 from sklearn.preprocessing import scale
 
+from rwp.cli.options import EXAMPLES
+
 _DIABETES_LABELS = 100
 _BREAST_CANCER_LABELS = 100
 _PENALTIES = np.logspace(-3, 3, 13)
@@ -20,13 +22,13 @@ def load_example(name: str, seed: int) -> tuple[pd.DataFrame, pd.Series, pd.Seri
     """Return the features, the labels with most of them hidden, all the labels, and the task."""
     if name == "diabetes":
         X, truth = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
-        truth, task, n_labeled = truth.rename("progression"), "regression", _DIABETES_LABELS
+        truth, n_labeled = truth.rename("progression"), _DIABETES_LABELS
     else:
         data = load_breast_cancer(as_frame=True)
-        X, task, n_labeled = data.data, "classification", _BREAST_CANCER_LABELS
+        X, n_labeled = data.data, _BREAST_CANCER_LABELS
         truth = pd.Series(data.target_names[data.target], dtype=object, name="diagnosis")
     shown = np.random.default_rng(seed).permutation(len(X)) < n_labeled
-    return X, truth.where(shown), truth, task
+    return X, truth.where(shown), truth, EXAMPLES[name]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """`rwp fit`: fit a robust linear or logistic model."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any
 
 import click
@@ -8,7 +9,8 @@ import click
 import rwp
 from rwp.cli import options
 from rwp.cli.console import Command, announce_compilation, print_json
-from rwp.cli.radius import radius_json, selection_json
+from rwp.cli.outputs import OutputFile, protect_inputs
+from rwp.cli.radius import radius_json, selection_json, settings_json
 
 _RULES = ("rwp",)
 
@@ -41,6 +43,7 @@ def _parse_radius(ctx: click.Context, param: click.Parameter, text: str) -> floa
     show_default=True,
     help="Add this times half the squared length of the coefficients to the loss.",
 )
+@click.option("--save", type=OutputFile(".json"), help="Write the model to this .json file.")
 @options.method_options
 @options.json_option
 @options.format_options
@@ -48,6 +51,7 @@ def fit(
     source: options.Source,
     radius: float | str,
     ridge: float,
+    save: Path | None,
     method: options.Method,
     as_json: bool,
     form: options.Format,
@@ -60,7 +64,8 @@ def fit(
     """
     from rwp.cli.dataset import load_dataset
 
-    data = load_dataset(source, form, method.seed)
+    protect_inputs([source.file, source.unlabeled], [save])
+    data = load_dataset(source, form, method.seed, method.loss)
     click.echo(data.summary(), err=as_json)
     estimator = rwp.SSLDRORegressor if data.task == "regression" else rwp.SSLDROClassifier
     model = estimator(
@@ -76,7 +81,11 @@ def fit(
     with announce_compilation():
         model.fit(data.X, data.y)
 
-    result = data.as_json() | radius_json(model.radius_, method) | _model_json(model)
+    if save is not None:
+        rwp.save_model(_for_saving(model, data, method), save)
+        click.echo(f"Saved the model to {save}.", err=as_json)
+
+    result = data.as_json() | settings_json(method, data.task) | _model_json(model)
     sections = [model.summary()]
     if data.truth is not None:
         from rwp.cli.examples import compare_with_ridge
@@ -90,11 +99,32 @@ def fit(
         click.echo("\n" + "\n\n".join(sections))
 
 
+def _for_saving(model: Any, data: Any, method: options.Method) -> Any:
+    """Return the model in terms of the file's own columns, with text not yet encoded."""
+    from rwp.estimators.saving import SavedModel, Term
+
+    saved = SavedModel.from_estimator(model)
+    coef = {term.column: term.coef for term in saved.terms}
+    terms = []
+    for feature in data.schema.features:
+        values: list[Any] = [coef[name] for name in feature.names]
+        if feature.categories is not None:
+            indicated = dict(zip(feature.indicated, values, strict=True))
+            values = [dict.fromkeys(feature.categories, 0.0) | indicated]
+        terms.append(Term(feature.column, values[0]))
+    classes = saved.classes
+    if classes is not None and all(isinstance(c, float) and c.is_integer() for c in classes):
+        classes = tuple(map(int, classes))
+    about = {"target": data.target, **settings_json(method, data.task), **saved.about}
+    return replace(saved, terms=tuple(terms), classes=classes, about=about)
+
+
 def _model_json(model: Any) -> dict[str, Any]:
     import numpy as np
 
     certificate = ("value", "lower", "upper", "gap", "status", "n_iter", "notes")
     return {
+        **radius_json(model.radius_),
         "ridge": model.ridge,
         "intercept": np.ravel(model.intercept_)[0],
         "coef": dict(zip(model.feature_names_in_, model.coef_.ravel(), strict=True)),

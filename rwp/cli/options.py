@@ -15,8 +15,12 @@ import click
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
-EXAMPLES = ("diabetes", "breast-cancer")
-TABLE_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+EXAMPLES = {"diabetes": "regression", "breast-cancer": "classification"}
+# The library's registries need NumPy, so their names are repeated here. A test compares them.
+LOSSES = ("squared", "huber", "absolute", "quantile", "logistic", "hinge")
+_DISTANCES = ("euclidean", "cityblock", "chebyshev", "mahalanobis", "graph")
+COSTS = tuple(prefix + name for name in _DISTANCES for prefix in ("sq", ""))
+INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @dataclass(frozen=True)
@@ -49,12 +53,48 @@ class Source:
 class Method:
     """The settings that the radius and the fit have in common."""
 
+    loss: str | None
+    huber_threshold: float | None
+    quantile: float | None
     cost: str | None
     fit_intercept: bool
     standardize: bool
     confidence_level: float
     n_resamples: int
     seed: int
+
+    def __post_init__(self) -> None:
+        if self.huber_threshold is not None and self.loss != "huber":
+            raise click.UsageError("--huber-threshold needs --loss huber.")
+        if self.quantile is not None and self.loss != "quantile":
+            raise click.UsageError("--quantile needs --loss quantile.")
+
+    @property
+    def units(self) -> str:
+        """The units of the radius, in words."""
+        return "standardised features" if self.standardize else "the features as given"
+
+    def loss_name(self, task: str) -> str:
+        """Return the loss that was asked for, or else the task's own."""
+        return self.loss or ("squared" if task == "regression" else "logistic")
+
+    def make_loss(self, task: str) -> Any:
+        """Return the loss, as the library takes it."""
+        from rwp.transport.losses import HuberLoss, QuantileLoss
+
+        if self.huber_threshold is not None:
+            return HuberLoss(self.huber_threshold)
+        return self.loss_name(task) if self.quantile is None else QuantileLoss(self.quantile)
+
+    def keywords(self, task: str) -> dict[str, Any]:
+        """Return the keywords that all functions of the bootstrap take."""
+        return {
+            "loss": self.make_loss(task),
+            "cost": self.cost,
+            "fit_intercept": self.fit_intercept,
+            "n_resamples": self.n_resamples,
+            "rng": self.seed,
+        }
 
 
 class FiniteRange(click.FloatRange):
@@ -102,14 +142,15 @@ def _group(argument: str, kind: Any, *options: Decorator) -> Decorator:
     return decorate
 
 
-def _columns(flag: str, purpose: str) -> Decorator:
+def columns_option(flag: str, purpose: str) -> Decorator:
+    """Return an option that names a column each time that it is given."""
     return click.option(flag, metavar="COLUMN", multiple=True, help=f"{purpose} Repeatable.")
 
 
 source_options = _group(
     "source",
     Source,
-    click.argument("file", type=TABLE_FILE, required=False),
+    click.argument("file", type=INPUT_FILE, required=False),
     click.option(
         "--target", metavar="COLUMN", help="The column to predict; empty in unlabeled rows."
     ),
@@ -119,16 +160,16 @@ source_options = _group(
         help="Use a built-in data set, with most labels hidden, in place of FILE.",
     ),
     click.option(
-        "--unlabeled", type=TABLE_FILE, help="More unlabeled rows, matched by column name."
+        "--unlabeled", type=INPUT_FILE, help="More unlabeled rows, matched by column name."
     ),
     click.option(
         "--task",
         type=click.Choice(["regression", "classification"]),
         help="By default, a target with two values means classification.",
     ),
-    _columns("--drop", "Leave a column out."),
-    _columns("--keep", "Use a column that looks like an identifier."),
-    _columns("--categorical", "Take a column's values as categories."),
+    columns_option("--drop", "Leave a column out."),
+    columns_option("--keep", "Use a column that looks like an identifier."),
+    columns_option("--categorical", "Take a column's values as categories."),
 )
 
 format_options = _group(
@@ -173,9 +214,28 @@ method_options = _group(
     "method",
     Method,
     click.option(
+        "--loss",
+        type=click.Choice(LOSSES),
+        metavar="NAME",
+        help=f"One of {', '.join(LOSSES)}. By default squared, or logistic for two classes. "
+        "Absolute, quantile and hinge have no profile, and so no δ*.",
+    ),
+    click.option(
+        "--huber-threshold",
+        type=FiniteRange(min=0, min_open=True),
+        help="The error, in the target's units, from which the Huber loss is linear.",
+    ),
+    click.option(
+        "--quantile",
+        type=FiniteRange(0, 1, min_open=True, max_open=True),
+        help="The quantile that the quantile loss predicts; by default the median.",
+    ),
+    click.option(
         "--cost",
-        type=click.Choice(["sqeuclidean", "euclidean"]),
-        help="What it costs to move a row: squared distance (the default) or distance.",
+        type=click.Choice(COSTS),
+        metavar="NAME",
+        help=f"What it costs to move a row: a distance ({', '.join(_DISTANCES)}) or, with the "
+        "prefix sq, its square.  [default: sqeuclidean]",
     ),
     click.option(
         "--intercept/--no-intercept", "fit_intercept", default=True, help="Fit an intercept."

@@ -25,37 +25,30 @@ def radius(
     compressed), xlsx or Parquet.
     """
     from rwp.cli.dataset import load_dataset
-    from rwp.transport.units import standardize
 
-    data = load_dataset(source, form, method.seed)
+    data = load_dataset(source, form, method.seed, method.loss)
     click.echo(data.summary(), err=as_json)
-    X = data.X.to_numpy()
-    if method.standardize:
-        X, _, _ = standardize(X, center=method.fit_intercept)
+    X, _ = data.in_units(method)
     with announce_compilation():
         selection = rwp.select_radius(
-            X,
-            data.y,
-            loss=data.loss,
-            cost=method.cost,
-            fit_intercept=method.fit_intercept,
-            confidence_level=method.confidence_level,
-            n_resamples=method.n_resamples,
-            rng=method.seed,
+            X, data.y, confidence_level=method.confidence_level, **method.keywords(data.task)
         )
     if as_json:
-        result = radius_json(selection.radius, method) | {"selection": selection_json(selection)}
-        print_json(data.as_json() | result)
+        result = radius_json(selection.radius) | {"selection": selection_json(selection)}
+        print_json(data.as_json() | settings_json(method, data.task) | result)
     else:
-        units = "standardised features" if method.standardize else "the features as given"
-        click.echo(f"\n{selection.summary()}\nThe radius is in the units of {units}.")
+        click.echo(f"\n{selection.summary()}\nThe radius is in the units of {method.units}.")
 
 
-def radius_json(value: float, method: options.Method) -> dict[str, Any]:
-    """Return a radius, with the settings that give it meaning."""
+def radius_json(value: float) -> dict[str, Any]:
+    """Return a radius, which is null in JSON if it is infinite."""
+    return {"radius": value, "radius_is_infinite": math.isinf(value)}
+
+
+def settings_json(method: options.Method, task: str) -> dict[str, Any]:
+    """Return the settings that give a radius its meaning."""
     return {
-        "radius": value,
-        "radius_is_infinite": math.isinf(value),
+        "loss": method.loss_name(task),
         "cost": method.cost or "sqeuclidean",
         "standardized": method.standardize,
         "fit_intercept": method.fit_intercept,

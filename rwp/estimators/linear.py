@@ -113,7 +113,8 @@ class _RobustLinearModel(BaseEstimator):
     def _linear_prediction(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self, "coef_")
         return (
-            validate_data(self, X, dtype=float, reset=False) @ self.coef_.ravel() + self.intercept_
+            validate_data(self, X, dtype=float, order="C", reset=False) @ self.coef_.ravel()
+            + self.intercept_
         )
 
     def _score(self, metric: Any, X: ArrayLike, y: ArrayLike, weight: ArrayLike | None) -> float:

@@ -57,6 +57,16 @@ class Column:
         query = f"SELECT {expression} AS value FROM cells"
         return np.asarray(self.grid.database.execute(query).fetchnumpy()["value"])[self.kept]
 
+    @property
+    def rows(self) -> np.ndarray:
+        """The rows' numbers, as a spreadsheet shows them."""
+        return self.grid.rows[self.kept]
+
+    @property
+    def cells(self) -> np.ndarray:
+        """Each cell as it is written."""
+        return self._fetch(f"coalesce(c{self.position}::VARCHAR, '')")
+
     @cached_property
     def _cast(self) -> np.ndarray:
         """Each cell's number, or NaN."""
@@ -83,7 +93,7 @@ class Column:
     @cached_property
     def text(self) -> pd.Categorical:
         """Each cell's text, with "" for a missing value. The categories are sorted."""
-        codes, spellings = pd.factorize(self._fetch(f"coalesce(c{self.position}::VARCHAR, '')"))
+        codes, spellings = pd.factorize(self.cells)
         missing = _MISSING | {tidy(marker).casefold() for marker in self.form.missing}
         words = ["" if word.casefold() in missing else word for word in map(tidy, spellings)]
         return pd.Categorical(words)[codes]
@@ -116,6 +126,14 @@ class Column:
         return bool(np.isnan(self._parsed).all() and not self._words.any())
 
     @property
+    def without_number(self) -> np.ndarray:
+        """Mask of the cells that hold no number, whichever the decimal mark."""
+        if not (unparsed := np.isnan(self._cast)).any():
+            return unparsed
+        digits = np.array([bool(_PUNCTUATED.fullmatch(word)) for word in self.text.categories])
+        return unparsed & ~digits[self.text.codes]
+
+    @property
     def is_row_count(self) -> bool:
         """Whether the values count the rows, from 0 or from 1."""
         values = self._parsed
@@ -123,7 +141,7 @@ class Column:
 
     def where(self, mask: np.ndarray) -> str:
         """Name the first cell of a mask, and count the others."""
-        rows = self.grid.rows[self.kept][mask]
+        rows = self.rows[mask]
         others = f" (and {count(len(rows) - 1, 'more row')})" if len(rows) > 1 else ""
         return f"{self.source}, row {rows[0]}{others}, column {quote(self.name)}"
 
@@ -133,14 +151,16 @@ class Column:
             word = self.text[self._words.argmax()]
             raise ValueError(
                 f"{self.where(self._words)}: {quote(word)} is not a number. "
-                f"{self._decimal_advice(word) or 'Correct the cell. ' + remedy}".strip()
+                f"{self._spelling_advice(word) or 'Correct the cell. ' + remedy}".strip()
             )
         if (infinite := np.isinf(self._parsed)).any():
             raise ValueError(f"{self.where(infinite)}: the value is infinite. Correct the cell.")
         return self._parsed
 
-    def _decimal_advice(self, word: str) -> str | None:
+    def _spelling_advice(self, word: str) -> str | None:
         if not _PUNCTUATED.fullmatch(word):
+            if _PUNCTUATED.fullmatch(unicodedata.normalize("NFKC", word)):
+                return "It has full-width or other special characters. Retype it in plain digits."
             return None
         if self.form.decimal is not None:
             return f"It does not fit --decimal {self.form.decimal!r}."

@@ -4,8 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from rwp.cli.tables.cells import Column
 from rwp.cli.tables.table import Table
@@ -44,31 +46,32 @@ class Feature:
             return [self.column]
         return [f"{self.column}={category or '(missing)'}" for category in self.indicated]
 
-    def encode(self, column: Column) -> np.ndarray:
-        """Return an array of shape (rows, len(names))."""
-        drop = f"--drop {quote(column.name)}"
-        if self.categories is None:
-            values = column.numbers(
-                f"If the column holds categories, pass --categorical {quote(column.name)}; "
-                f"to leave it out, {drop}."
-            )
-            if (missing := np.isnan(values)).any():
+    def read(self, column: Column, *, optional: bool) -> np.ndarray | pd.Categorical:
+        """Return a column's numbers or texts. An `optional` column is one that can be dropped."""
+        if self.categories is not None:
+            if (unknown := ~column.text.isin(self.categories)).any():
                 raise ValueError(
-                    f"{column.where(missing)}: the value is missing, and only the target may be. "
-                    f"Fill it in, remove the row, or pass {drop}."
+                    f"{column.where(unknown)}: {quote(column.text[unknown.argmax()])} is not one "
+                    f"of the model's categories {listing(self.categories)}. Correct the cell, or "
+                    "fit again on rows that include it."
                 )
-            return values[:, None]
-        if (unknown := ~column.text.isin(self.categories)).any():
+            return column.text
+        name = quote(column.name)
+        drop = f"To leave the column out, pass --drop {name}." * optional
+        values = column.numbers(
+            f"If the column holds categories, pass --categorical {name}. " * optional + drop
+        )
+        if (missing := np.isnan(values)).any():
             raise ValueError(
-                f"{column.where(unknown)}: {quote(column.text[unknown.argmax()])} is not one of "
-                f"the categories {listing(self.categories)}."
+                f"{column.where(missing)}: the value is missing, and only the target may be. "
+                f"Fill it in, or remove the row. {drop}".strip()
             )
-        return np.column_stack([column.text == category for category in self.indicated])
+        return values
 
 
 @dataclass(frozen=True)
 class Schema:
-    """The features of a model. It holds only strings, so it can be stored as JSON."""
+    """The features of a model."""
 
     features: tuple[Feature, ...]
 
@@ -82,10 +85,23 @@ class Schema:
         """The names of the encoded columns."""
         return [name for feature in self.features for name in feature.names]
 
+    def read(self, table: Table, *, optional: bool = False) -> dict[str, Any]:
+        """Return each feature's checked values, from the column of the same name."""
+        numeric = [table[each.column] for each in self.features if each.categories is None]
+        _refuse_rows_without_numbers(numeric)
+        return {
+            each.column: each.read(table[each.column], optional=optional) for each in self.features
+        }
+
     def encode(self, table: Table) -> np.ndarray:
-        """Return the features of a table, whose columns are matched by name."""
-        blocks = [feature.encode(table[feature.column]) for feature in self.features]
-        X = np.vstack([block.T for block in blocks], dtype=float).T  # Fills a column at a time.
+        """Return a table's features as an array of shape (rows, len(names))."""
+        encoded = []
+        for feature, values in zip(
+            self.features, self.read(table, optional=True).values(), strict=True
+        ):
+            is_text = feature.categories is not None
+            encoded += [values == word for word in feature.indicated] if is_text else [values]
+        X = np.vstack(encoded, dtype=float).T  # Fills a column at a time.
         _refuse_totals(X, table[self.columns[0]])
         return X
 
@@ -165,6 +181,18 @@ def _check_categories(column: Column, *, asked: bool) -> list[str]:
     return notes
 
 
+def _refuse_rows_without_numbers(columns: Sequence[Column]) -> None:
+    """Name a row that is not data as such, rather than by its first faulty cell."""
+    if len(columns) < 2:
+        return
+    bare = np.logical_and.reduce([column.without_number for column in columns])
+    if 0 < bare.mean() < 0.5:
+        raise ValueError(
+            f"{columns[0].source}, row {columns[0].rows[bare.argmax()]}: no feature has a number "
+            "in this row. If it holds units, a note or a second header, remove it."
+        )
+
+
 def _refuse_totals(X: np.ndarray, column: Column) -> None:
     """Refuse a last row that sums the others, which would pass for an outlier."""
     if len(X) < 10:
@@ -174,6 +202,6 @@ def _refuse_totals(X: np.ndarray, column: Column) -> None:
     sums = np.isclose(last, above.sum(axis=0), rtol=1e-3, atol=0)
     if sums.any() and (np.abs(last[sums]) > 3 * np.abs(above[:, sums]).max(axis=0)).any():
         raise ValueError(
-            f"{column.source}, row {column.grid.rows[column.kept[-1]]}: this row holds the totals "
+            f"{column.source}, row {column.rows[-1]}: this row holds the totals "
             "of the rows above it. Remove it."
         )

@@ -132,6 +132,12 @@ def _check_widths(source: str, grid: Grid, header: int, kept: np.ndarray, names:
     if (widths == widths[0]).all() and not any(names[widths[0] :]):
         return
     odd = kept[widths != expected][0]
+    if grid.widths[odd] == 1:
+        [(line,)] = grid.database.execute(f"SELECT c0 FROM cells LIMIT 1 OFFSET {odd}").fetchall()
+        raise ValueError(
+            f"{source}, row {grid.rows[odd]}: {quote(line)} is 1 field, where the header has "
+            f"{expected}. If it is a note, a code fence or a row cut short, remove it."
+        )
     raise ValueError(
         f"{source}, row {grid.rows[odd]}: {count(grid.widths[odd], 'field')}, where the header in "
         f"row {grid.rows[header]} has {expected}. Correct or remove the row. An empty cell keeps "

@@ -1,0 +1,82 @@
+"""`rwp predict`: apply a saved model to a table."""
+
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import click
+
+import rwp
+from rwp.cli import options
+from rwp.cli.console import Command, print_json
+from rwp.cli.outputs import OutputFile, protect_inputs, write_csv
+from rwp.cli.wording import count, listing, quote
+from rwp.files import replacing
+
+_OWN_COLUMNS = ("row", "prediction", "probability")
+
+
+@click.command(cls=Command, short_help="Apply a saved model to a table.")
+@click.argument("model_file", metavar="MODEL", type=options.INPUT_FILE)
+@click.argument("file", type=options.INPUT_FILE)
+@click.option("--out", type=OutputFile(".csv"), help="Write to this .csv file, not the terminal.")
+@options.columns_option("--copy", "Copy a column of FILE, such as an identifier, to the output.")
+@options.json_option
+@options.format_options
+def predict(
+    model_file: Path,
+    file: Path,
+    out: Path | None,
+    copy: tuple[str, ...],
+    as_json: bool,
+    form: options.Format,
+) -> None:
+    """Predict every row of FILE with a MODEL from `rwp fit --save`.
+
+    Columns are matched by name, and others are ignored. The output is CSV with each row's number
+    in FILE, its prediction and, for a logistic model, the probability of the positive class.
+    """
+    import pandas as pd
+
+    from rwp.cli.tables import Feature, Schema, read_table
+
+    protect_inputs([model_file, file], [out])
+    model = rwp.load_model(model_file)
+    names = [term.column for term in model.terms]
+    if None in names:
+        raise ValueError(
+            f"{model_file} has no column names to match. Fit it on a DataFrame, and save it again."
+        )
+    table = read_table(file, names, form)
+    features = (
+        Feature(term.column, tuple(term.coef) if isinstance(term.coef, Mapping) else None)
+        for term in model.terms
+    )
+    X = pd.DataFrame(Schema(tuple(features)).read(table))
+    columns: dict[str, list[Any]] = {"row": table.columns[0].rows.tolist()}
+    for column in map(table.__getitem__, copy):
+        name = f"{column.name} (input)" if column.name in _OWN_COLUMNS else column.name
+        columns[name] = column.cells.tolist()
+    columns["prediction"] = model.predict(X).tolist()
+    if model.has_probabilities:
+        columns["probability"] = model.predict_proba(X)[:, 1].tolist()
+
+    task = "regression" if model.classes is None else "classification"
+    positive = "" if model.classes is None else f"; {quote(str(model.classes[1]))} is positive"
+    lines = [
+        f"Read {file}",
+        f"  Rows      {len(X):,}",
+        f"  Columns   {len(names):,}: {listing(names, 6)}",
+        f"  Task      {task}{positive}",
+        *(f"  {note}" for note in table.notes),
+    ]
+    click.echo("\n".join(lines), err=True)
+    if out is not None:
+        with replacing(out) as temporary, temporary.open("w", encoding="utf-8", newline="") as text:
+            write_csv(columns, text)
+        click.echo(f"Wrote {count(len(X), 'prediction')} to {out}.", err=True)
+    if as_json:
+        print_json({"task": task, "classes": model.classes, "columns": columns})
+    elif out is None:
+        write_csv(columns, sys.stdout)

@@ -1,0 +1,125 @@
+"""`rwp profile`: test given coefficients, and find the confidence region."""
+
+import math
+from dataclasses import asdict, replace
+from typing import Any
+
+import click
+
+import rwp
+from rwp.cli import options
+from rwp.cli.console import Command, announce_compilation, print_json
+from rwp.cli.radius import settings_json
+from rwp.cli.wording import count, listing, quote
+
+
+@click.command(cls=Command, short_help="Test coefficients, and find their confidence region.")
+@options.source_options
+@click.option(
+    "--coef",
+    "given",
+    metavar="V1,V2,...|NAME=V",
+    multiple=True,
+    help="The coefficients to test, in the file's units: all of them in order, or the option once "
+    "for each by name.  [default: all 0]",
+)
+@click.option("--region", is_flag=True, help="Also give the confidence region's ranges.")
+@options.method_options
+@options.json_option
+@options.format_options
+def profile(
+    source: options.Source,
+    given: tuple[str, ...],
+    region: bool,
+    method: options.Method,
+    as_json: bool,
+    form: options.Format,
+) -> None:
+    """Test whether given coefficients are the true ones, with the profile R_n and a p-value.
+
+    Without --coef, this tests that no feature matters. The intercept is refitted, and is not
+    tested. FILE is CSV or TSV (plain or compressed), xlsx or Parquet.
+    """
+    from rwp.cli.dataset import load_dataset
+    from rwp.problems.report import report
+
+    data = load_dataset(source, form, method.seed, method.loss)
+    click.echo(data.summary(), err=as_json)
+    names = data.schema.names
+    coef = _parse_coef(given, names)
+    X, scale = data.in_units(method)
+    shared = method.keywords(data.task)
+    found = None
+    with announce_compilation():
+        if region:
+            found = rwp.confidence_region(
+                X, data.y, confidence_level=method.confidence_level, **shared
+            )
+            ranges = {key: getattr(found, key) / scale for key in ("coef", "lower", "upper")}
+            found = replace(found, **ranges)
+        test = rwp.profile_test(X, data.y, coef * scale, **shared)
+
+    if as_json:
+        result = {
+            "coef": dict(zip(names, coef, strict=True)),
+            "statistic_is_infinite": math.isinf(test.statistic),
+            "region": None if found is None else _region_json(found, names),
+        }
+        print_json(data.as_json() | settings_json(method, data.task) | asdict(test) | result)
+        return
+    tested = [(name, f"{value: .6g}") for name, value in zip(names, coef, strict=True)]
+    sections = [
+        report("Coefficients tested", tested if given else [("all", "0")]),
+        test.summary(),
+        *([] if found is None else [found.summary(names)]),
+        f"R_n is in the units of {method.units}; coefficients are in the file's.",
+    ]
+    click.echo("\n" + "\n\n".join(sections))
+
+
+def _parse_coef(given: tuple[str, ...], names: list[str]) -> list[float]:
+    """Return a coefficient for each name. None is assumed: the test is of all of them together."""
+    if not given:
+        return [0.0] * len(names)
+    if len(given) == 1 and "=" not in given[0]:
+        texts = given[0].split(",")
+        if len(texts) != len(names):
+            raise _bad_coef(f"got {count(len(texts), 'value')} for the features {listing(names)}.")
+        return list(map(_number, texts))
+    values = {}
+    for text in given:
+        name, _, number = text.rpartition("=")
+        alike = [each for each in names if each.casefold() == name.strip().casefold()]
+        name = alike[0] if len(alike) == 1 else name.strip()
+        if name not in names:
+            raise _bad_coef(f"{quote(text)} is not NAME=VALUE for one of {listing(names)}.")
+        if name in values:
+            raise _bad_coef(f"{quote(name)} is given twice.")
+        values[name] = _number(number)
+    if absent := [name for name in names if name not in values]:
+        raise _bad_coef(f"all coefficients are tested together, so give {listing(absent)} too.")
+    return [values[name] for name in names]
+
+
+def _number(text: str) -> float:
+    try:
+        if math.isfinite(number := float(text)):
+            return number
+    except ValueError:
+        pass
+    raise _bad_coef(f"{quote(text)} is not a finite number, written like -0.5.")
+
+
+def _bad_coef(message: str) -> click.BadParameter:
+    return click.BadParameter(message, param_hint="'--coef'")
+
+
+def _region_json(region: Any, names: list[str]) -> dict[str, Any]:
+    return {
+        "radius": region.radius,
+        "confidence_level": region.confidence_level,
+        "coef": dict(zip(names, region.coef, strict=True)),
+        "lower": dict(zip(names, region.lower, strict=True)),
+        "upper": dict(zip(names, region.upper, strict=True)),
+        "notes": region.notes,
+    }

@@ -1,0 +1,1 @@
+"""What the data say about a given model: tests, regions and worst cases."""

@@ -1,0 +1,117 @@
+"""How far the region {coef : R_n(coef) ≤ radius} reaches in a direction.
+
+The region is the set of models that fit some plan within the budget best. So this climbs over
+plans, by Frank and Wolfe's method: find the plan that pulls the fit farthest to first order, mix
+it in, and refit. Every point visited is in the region, but the last may be only a local extreme.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rwp.inference.adversary import attack
+from rwp.inference.setting import Setting
+from rwp.transport.search import Moves
+
+_TOL = 1e-3
+_MAX_CLIMBS, _MAX_NEWTON_STEPS, _MAX_HALVINGS = 40, 40, 8
+# A model whose predictions vary this many times more than the target counts as infinitely far.
+_FAR = 100.0
+_THIRD_DERIVATIVE_STEP = 1e-4
+
+
+class _Point(NamedTuple):
+    """A model, with a plan's estimating equation there and minus its Jacobian, both whitened."""
+
+    coef: np.ndarray
+    Z: np.ndarray
+    f: np.ndarray
+    moment: np.ndarray
+    stiffness: np.ndarray
+
+
+def farthest(setting: Setting, radius: float, direction: np.ndarray) -> np.ndarray | None:
+    """Return the coefficients with the greatest ``direction @ coef``, or None if unbounded."""
+    search, basis = setting.search, setting.design.basis
+    n, center = search.sample.n_labeled, setting.pilot.coef
+    moves, mass = search.stay(), np.full(n, 1 / n)
+    point, price = _evaluate(setting, center, moves, mass), 0.0
+    for _ in range(_MAX_CLIMBS):
+        influence = point.Z @ _solve(point.stiffness, direction @ basis)
+        found = attack(search, point.f, radius, tol=_TOL / 3, factor=influence, price=price)
+        price, offered = found.price, found.plan.moves
+        offered_mass = found.plan.share / n
+        slope = search.loss.derivative(offered.label, point.f[offered.column])
+        promise = -offered_mass @ (slope * influence[offered.column])
+        if promise <= _TOL * direction @ (point.coef - center):
+            break
+        moves = moves.join(offered)
+        for step in 0.5 ** np.arange(_MAX_HALVINGS):
+            mixed = np.concatenate([(1 - step) * mass, step * offered_mass])
+            trial = _refit(setting, point.coef, moves, mixed)
+            if trial is not None and direction @ (trial.coef - point.coef) > 0.25 * step * promise:
+                break
+        else:
+            break
+        if _is_far(setting, trial.coef):
+            return None
+        point, moves, mass = trial, moves.take(np.flatnonzero(mixed)), mixed[mixed > 0]
+    return point.coef
+
+
+def _refit(setting: Setting, coef: np.ndarray, moves: Moves, mass: np.ndarray) -> _Point | None:
+    """Solve a plan's estimating equation by Newton's method. Return None if that fails.
+
+    Where the plan separates the classes, the equation is met ever more closely far away.
+    """
+    basis, point = setting.design.basis, _evaluate(setting, coef, moves, mass)
+    unit = _unit(setting)
+    for _ in range(_MAX_NEWTON_STEPS):
+        step, miss = _solve(point.stiffness, point.moment), np.linalg.norm(point.moment)
+        if miss <= 1e-7 * unit and (
+            np.linalg.norm(step) <= 1e-7 * unit or _is_far(setting, point.coef)
+        ):
+            return point
+        for length in 0.5 ** np.arange(_MAX_HALVINGS):
+            trial = _evaluate(setting, point.coef + length * basis @ step, moves, mass)
+            if np.linalg.norm(trial.moment) < miss:
+                break
+        else:
+            return None
+        point = trial
+    return None
+
+
+def _evaluate(setting: Setting, coef: np.ndarray, moves: Moves, mass: np.ndarray) -> _Point:
+    sample, loss = setting.search.sample, setting.search.loss
+    equation = setting.equation(coef)
+    Z, f = equation.program.Z, sample.X @ coef + equation.intercept
+    arrived, there = Z[moves.column], f[moves.column]
+    pull = -mass * loss.derivative(moves.label, there)
+    stiffness = (arrived.T * (mass * loss.curvature(moves.label, there))) @ arrived
+    if setting.design.has_intercept and loss.classification:
+        # The mean at which z is centred is weighted by the curvature, so it moves with the model.
+        own, h = f[sample.labeled], _THIRD_DERIVATIVE_STEP
+        change = (loss.curvature(sample.y, own + h) - loss.curvature(sample.y, own - h)) / (2 * h)
+        change /= loss.curvature(sample.y, own).sum() + 1e-300
+        stiffness += pull.sum() * (Z[sample.labeled].T * change) @ Z[sample.labeled]
+    return _Point(coef, Z, f, pull @ arrived, stiffness)
+
+
+def _solve(matrix: np.ndarray, vector: np.ndarray) -> np.ndarray:
+    return np.linalg.lstsq(matrix, vector, rcond=1e-12)[0]
+
+
+def _unit(setting: Setting) -> float:
+    """Return an ordinary size for the linear prediction."""
+    y = setting.search.sample.y
+    if setting.search.loss.classification:
+        return 1.0
+    return float(np.std(y) if setting.design.has_intercept else np.sqrt(np.mean(y**2)))
+
+
+def _is_far(setting: Setting, coef: np.ndarray) -> bool:
+    change = setting.search.sample.X @ (coef - setting.pilot.coef)
+    if setting.design.has_intercept:
+        change -= change.mean()
+    return bool(np.sqrt(np.mean(change**2)) > _FAR * _unit(setting))

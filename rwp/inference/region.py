@@ -1,0 +1,174 @@
+"""The confidence region for the coefficients."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from numbers import Integral
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rwp.inference.extremes import farthest
+from rwp.inference.setting import SEPARABLE, Setting
+from rwp.problems.profile import checked_coef
+from rwp.problems.report import Summary, report
+from rwp.radius.selection import quantile_ranks
+from rwp.transport.checks import check_count, check_fraction
+from rwp.transport.costs import CostLike
+from rwp.transport.losses import Loss
+from rwp.transport.units import standardize
+
+MAX_REGION_FEATURES = 200
+MAX_DIRECTIONS = 1_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConfidenceRegion:
+    """The coefficients whose profile is at most δ*.
+
+    Attributes
+    ----------
+    radius : float
+        δ*. If it is ∞, the region holds every model.
+    confidence_level : float
+    coef : ndarray of shape (d,)
+        The ordinary fit, where the profile is 0.
+    lower, upper : ndarray of shape (d,)
+        The region's range in each coefficient. A finite end is reached by a model in the region,
+        but the region need not be convex, and may reach farther than the search found.
+    notes : tuple of str
+        What a user should know about this result.
+    """
+
+    radius: float
+    confidence_level: float
+    coef: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+    notes: tuple[str, ...]
+    _setting: Setting = field(repr=False)
+
+    def contains(self, coef: ArrayLike) -> bool:
+        """Return whether R_n(coef) ≤ δ*. Unlike the ranges, this is exact."""
+        return self._setting.profile(checked_coef(coef, len(self.coef))) <= self.radius
+
+    def outline(self, first: int, second: int, *, n_directions: int = 36) -> np.ndarray:
+        """Return the region's extreme points in the plane of two coefficients, given by position.
+
+        The other coefficients are free, so this is the convex hull of the region's shadow. The
+        points, of shape (n_directions, 2), go round it once.
+        """
+        pair, d = [first, second], len(self.coef)
+        if first == second or not all(isinstance(j, Integral) and 0 <= j < d for j in pair):
+            raise ValueError(f"Give two different positions from 0 to {d - 1}; got {pair}.")
+        count = check_count("n_directions", n_directions, most=MAX_DIRECTIONS)
+        widths = (self.upper - self.lower)[pair]
+        points = []
+        for angle in np.linspace(0, 2 * np.pi, count, endpoint=False):
+            point = None
+            if np.isfinite(widths).all():
+                direction = np.zeros(d)
+                direction[pair] = np.cos(angle) * widths[1], np.sin(angle) * widths[0]
+                point = farthest(self._setting, self.radius, direction)
+            if point is None:
+                raise ValueError(
+                    f"The region is unbounded in the plane of coefficients {first} and {second}, "
+                    "so it has no outline. Label more rows, or lower confidence_level."
+                )
+            points.append(point[pair])
+        return np.array(points)
+
+    def summary(self, names: Sequence[str] | None = None) -> Summary:
+        """Return the ranges as text, with the features called ``names``."""
+        names = [f"x{j}" for j in range(len(self.coef))] if names is None else names
+        rows = zip(names, self.coef, self.lower, self.upper, strict=True)
+        facts = [("", f"{'ordinary fit':>12}  {'lower':>12}  {'upper':>12}")]
+        facts += [(str(name), "  ".join(f"{v:12.5g}" for v in values)) for name, *values in rows]
+        meaning = (
+            "The ranges hold for all coefficients at once, so they are wider than intervals for "
+            "one at a time. They come from a local search, and the region may reach farther."
+        )
+        title = f"{100 * self.confidence_level:g}% confidence region: R_n ≤ δ* = {self.radius:.6g}"
+        return report(title, facts, (meaning, *self.notes))
+
+
+def confidence_region(
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    loss: str | Loss = "squared",
+    cost: CostLike = None,
+    fit_intercept: bool = True,
+    confidence_level: float = 0.95,
+    n_resamples: int = 999,
+    rng: np.random.Generator | int | None = None,
+    n_jobs: int | None = None,
+) -> ConfidenceRegion:
+    """Find the coefficients that `profile_test` does not reject: {coef : R_n(coef) ≤ δ*}.
+
+    Parameters are those of `select_radius`. ``X`` may have at most 200 features.
+
+    Returns
+    -------
+    ConfidenceRegion
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(300, 2))
+    >>> y = X @ [1.0, -1.0] + rng.normal(size=300)
+    >>> y[100:] = np.nan
+    >>> region = confidence_region(X, y, n_resamples=99, rng=rng)
+    >>> region.contains([0.0, 0.0]), bool(region.lower[0] > 0 > region.upper[1])
+    (False, True)
+    """
+    level = check_fraction("confidence_level", confidence_level)
+    setting = Setting.of(X, y, loss, cost, fit_intercept, n_jobs)
+    d = len(setting.pilot.coef)
+    if d > MAX_REGION_FEATURES:
+        raise ValueError(
+            f"X has {d:,} features, and a region's ranges are limited to {MAX_REGION_FEATURES}. "
+            "Select features, or test given coefficients instead."
+        )
+    draws = setting.draws(n_resamples, rng)
+    radius = draws.order_statistic(quantile_ranks(level, n_resamples)[1])
+    ends = np.tile([[-np.inf], [np.inf]], d)
+    notes = []
+    if setting.pilot.penalised:
+        notes.append(f"{SEPARABLE} The region is unbounded, and no range is given.")
+    elif radius == np.inf:
+        notes.append(
+            "δ* is infinite, so no model can be ruled out. Label more rows, add unlabeled ones, "
+            "use fewer features, or lower the confidence level."
+        )
+    else:
+        identified = _identified(setting)
+        for j in np.flatnonzero(identified):
+            for side, sign in enumerate([-1.0, 1.0]):
+                if (point := farthest(setting, radius, sign * np.eye(d)[j])) is not None:
+                    ends[side, j] = point[j]
+        if not identified.all():
+            notes.append(
+                "Features that are constant or collinear in the labeled rows, like the 0/1 "
+                "features of one text column, have no range of their own."
+            )
+        if np.isinf(ends[:, identified]).any():
+            notes.append(
+                "An infinite end means that the budget allows a plan with no finite best fit, such "
+                "as one that separates the classes. More labels would bound it."
+            )
+    return ConfidenceRegion(
+        radius=radius,
+        confidence_level=level,
+        coef=setting.pilot.coef,
+        lower=ends[0],
+        upper=ends[1],
+        notes=tuple(notes),
+        _setting=setting,
+    )
+
+
+def _identified(setting: Setting) -> np.ndarray:
+    """Return which coefficients the labeled rows determine: those whose axis the rows span."""
+    scale = standardize(setting.search.sample.X)[2]
+    span = np.linalg.qr(setting.pilot.design.basis / scale[:, None])[0]
+    return np.vecdot(span, span) > 1 - 1e-9

@@ -1,0 +1,137 @@
+"""The profile as a test statistic, and its law under the null hypothesis."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rwp.inference.setting import SEPARABLE, Setting
+from rwp.problems.profile import checked_coef
+from rwp.problems.report import Summary, report
+from rwp.transport.costs import CostLike
+from rwp.transport.losses import Loss
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProfileTestResult:
+    """A test of the hypothesis that given coefficients are the true ones.
+
+    Attributes
+    ----------
+    statistic : float
+        R_n at those coefficients. It may be ∞.
+    pvalue : float
+        (1 + the number of resampled profiles that reach ``statistic``) / (1 + ``n_resamples``).
+    standard_error : float
+        The Monte Carlo error of ``pvalue``.
+    n_resamples : int
+    notes : tuple of str
+        What a user should know about this result.
+    """
+
+    statistic: float
+    pvalue: float
+    standard_error: float
+    n_resamples: int
+    notes: tuple[str, ...] = ()
+
+    def summary(self) -> Summary:
+        """Return the result as text."""
+        facts = [
+            ("R_n", f"{self.statistic:.6g}"),
+            ("p-value", f"{self.pvalue:.3g} (Monte Carlo error {self.standard_error:.1g})"),
+            ("method", f"bootstrap, {self.n_resamples} resamples"),
+        ]
+        meaning = (
+            "Null hypothesis: these coefficients, all together, are those of the best linear model "
+            "for the population. R_n is the least cost of moving the labeled rows until they fit "
+            "best. A small p-value says that chance seldom makes so large a move necessary."
+        )
+        return report("Profile test", facts, (meaning, *self.notes))
+
+
+def profile_test(
+    X: ArrayLike,
+    y: ArrayLike,
+    coef: ArrayLike,
+    *,
+    loss: str | Loss = "squared",
+    cost: CostLike = None,
+    fit_intercept: bool = True,
+    n_resamples: int = 999,
+    rng: np.random.Generator | int | None = None,
+    n_jobs: int | None = None,
+) -> ProfileTestResult:
+    """Test whether ``coef`` are the true coefficients, with R_n as the statistic.
+
+    With the same ``rng``, the p-value is at most α exactly when R_n exceeds the δ* of
+    `select_radius` at the confidence level 1 − α.
+
+    Parameters
+    ----------
+    X, y, coef, loss, cost, n_jobs
+        As in `wasserstein_profile`.
+    fit_intercept, n_resamples, rng
+        As in `select_radius`. An intercept is refitted, and is not tested.
+
+    Returns
+    -------
+    ProfileTestResult
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(300, 2))
+    >>> y = X @ [1.0, -1.0] + rng.normal(size=300)
+    >>> y[100:] = np.nan
+    >>> profile_test(X, y, [0.0, 0.0], n_resamples=99, rng=rng).pvalue
+    0.01
+    """
+    setting = Setting.of(X, y, loss, cost, fit_intercept, n_jobs)
+    coef = checked_coef(coef, len(setting.pilot.coef))
+    draws = setting.draws(n_resamples, rng)
+    statistic = setting.profile(coef)
+    reached = draws.count_from(statistic)
+    pvalue = (1 + reached) / (1 + n_resamples)
+    notes = [SEPARABLE] * setting.pilot.penalised
+    if reached == 0:
+        notes.append(
+            "No resample reached R_n, so the p-value is the least that this many can give."
+        )
+    elif statistic == np.inf:
+        notes.append(
+            f"R_n is infinite, and so are {reached} of the resamples, which sets a floor to the "
+            "p-value. Label more rows, add unlabeled ones, or use fewer features."
+        )
+    return ProfileTestResult(
+        statistic=statistic,
+        pvalue=pvalue,
+        standard_error=math.sqrt(pvalue * (1 - pvalue) / n_resamples),
+        n_resamples=n_resamples,
+        notes=tuple(notes),
+    )
+
+
+def resample_profile(
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    loss: str | Loss = "squared",
+    cost: CostLike = None,
+    fit_intercept: bool = True,
+    n_resamples: int = 199,
+    rng: np.random.Generator | int | None = None,
+    n_jobs: int | None = None,
+) -> np.ndarray:
+    """Draw from the bootstrap's law of R_n at the true model, for a plot.
+
+    Parameters are those of `profile_test`. Each draw takes a solve, which stops a few percent
+    short of the exact value. A draw may be ∞.
+
+    Returns
+    -------
+    ndarray of shape (n_resamples,)
+    """
+    setting = Setting.of(X, y, loss, cost, fit_intercept, n_jobs)
+    return setting.draws(n_resamples, rng).rough_values()

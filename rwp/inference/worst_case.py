@@ -1,0 +1,240 @@
+"""The worst case for a given linear model: its loss, its curve, and its moves."""
+
+from dataclasses import dataclass, field, replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.sparse import csr_array, issparse
+
+from rwp.inference.adversary import attack
+from rwp.problems.profile import checked_coef
+from rwp.problems.report import Summary, report
+from rwp.problems.results import Certified, plan_matrix
+from rwp.solvers.working_set import TOL
+from rwp.transport.checks import check_nonnegative
+from rwp.transport.costs import CostLike, as_cost
+from rwp.transport.losses import Loss, as_loss
+from rwp.transport.sample import as_features, as_sample, split_labels
+from rwp.transport.search import MoveSearch
+
+MAX_RADII = 10_000
+# An interior point leaves traces of mass, below this share of a row's, on moves that are not used.
+_TRACE = 1e-6
+
+
+@dataclass(frozen=True, kw_only=True)
+class WorstCaseResult(Certified):
+    """The greatest mean loss of a given model within a transport budget.
+
+    Attributes
+    ----------
+    value, lower, upper : float
+        The loss under ``plan`` is ``lower``. No plan's exceeds ``value``, which equals ``upper``.
+    status : {"optimal", "iteration_limit"}
+    multiplier : float
+        The loss that one more unit of budget would add. It is given as ∞ at radius 0.
+    plan : sparse array of shape (n, N)
+    radius : float
+    coef : ndarray of shape (d,)
+    intercept : float
+    """
+
+    multiplier: float
+    plan: csr_array = field(repr=False)
+    radius: float
+    coef: np.ndarray
+    intercept: float
+
+    def summary(self) -> Summary:
+        """Return the result as text."""
+        facts = [("radius", f"{self.radius:.6g}"), ("worst-case loss", f"{self.value:.6g}")]
+        return report("Worst case of a given model", [*facts, *self._certificate()])
+
+
+def worst_case_loss(
+    X: ArrayLike,
+    y: ArrayLike,
+    coef: ArrayLike,
+    radius: float,
+    *,
+    intercept: float = 0.0,
+    loss: str | Loss = "squared",
+    cost: CostLike = None,
+    n_jobs: int | None = None,
+) -> WorstCaseResult:
+    """Compute  max Σ π_ij loss(y_i, coefᵀx_j + intercept)  over plans that cost at most ``radius``.
+
+    Parameters
+    ----------
+    X, y, coef, loss, cost, n_jobs
+        As in `wasserstein_profile`. The model may come from anywhere.
+    radius : float
+        0 gives the mean loss on the labeled rows; ∞ is allowed.
+    intercept : float
+
+    Returns
+    -------
+    WorstCaseResult
+
+    Examples
+    --------
+    A budget of 1 takes a quarter of the mass from x = 1 to x = −1, where the loss is 4:
+
+    >>> worst_case_loss([[1.0], [-1.0]], [1.0, None], [1.0], radius=1.0).value
+    1.0
+    """
+    radius = check_nonnegative("radius", radius, finite=False)
+    return _GivenModel(X, y, coef, intercept, loss, cost, n_jobs).worst_case(radius)
+
+
+def worst_case_curve(
+    X: ArrayLike,
+    y: ArrayLike,
+    coef: ArrayLike,
+    radii: ArrayLike | None = None,
+    *,
+    intercept: float = 0.0,
+    loss: str | Loss = "squared",
+    cost: CostLike = None,
+    n_jobs: int | None = None,
+) -> pd.DataFrame:
+    """Compute `worst_case_loss` at several radii. The curve is concave and never falls.
+
+    Parameters
+    ----------
+    X, y, coef, intercept, loss, cost, n_jobs
+        As in `worst_case_loss`.
+    radii : array-like, optional
+        At most 10,000. By default 0, and 30 more up to the radius at which the loss stops rising.
+
+    Returns
+    -------
+    DataFrame
+        The columns ``radius``, ``loss`` and ``multiplier``, which is the curve's slope.
+    """
+    model = _GivenModel(X, y, coef, intercept, loss, cost, n_jobs)
+    if radii is None:
+        radii = np.append(0.0, (model.saturation() or 1.0) * np.geomspace(1e-3, 1, 30))
+    values = np.atleast_1d(radii)
+    if values.ndim != 1 or not 1 <= len(values) <= MAX_RADII:
+        raise ValueError(f"radii must be 1 to {MAX_RADII:,} numbers; got shape {values.shape}.")
+    checked = [check_nonnegative("Each radius", value, finite=False) for value in values.tolist()]
+    rows = [(each.radius, each.value, each.multiplier) for each in map(model.worst_case, checked)]
+    return pd.DataFrame(rows, columns=["radius", "loss", "multiplier"])
+
+
+def worst_case_moves(X: ArrayLike, y: ArrayLike, result: Any) -> pd.DataFrame:
+    """List where the worst case sends each labeled row, and with how much mass.
+
+    Parameters
+    ----------
+    X, y
+        The data that gave ``result``.
+    result : fitted estimator, FitResult or WorstCaseResult
+
+    Returns
+    -------
+    DataFrame
+        A line for each labeled ``row`` and ``destination``, both given by the index of ``X`` if it
+        is a DataFrame, else by position. ``moved`` is False for mass that stays, and ``to_pool``
+        says whether the destination is unlabeled. ``mass`` sums to 1/n for each row. ``label`` is
+        the row's own; ``before`` and ``after`` are the linear predictions at the two ends.
+        A fit with label flips has their shares in its own ``flipped``.
+
+    Examples
+    --------
+    >>> X, y = [[1.0], [-1.0]], [1.0, None]
+    >>> worst_case_moves(X, y, worst_case_loss(X, y, [1.0], radius=1.0))
+       row  destination  moved  to_pool  mass  label  before  after
+    0    0            0  False    False  0.75    1.0     1.0    1.0
+    1    0            1   True     True  0.25    1.0     1.0   -1.0
+    """
+    if hasattr(result, "solution_"):
+        # An estimator's own coefficients are in the units of X; its solution's may not be.
+        coef, intercept = np.ravel(result.coef_), np.ravel(result.intercept_)[0]
+        result = replace(result.solution_, coef=coef, intercept=intercept)
+    if not (issparse(getattr(result, "plan", None)) and hasattr(result, "coef")):
+        raise ValueError(
+            "result must be a fitted estimator, or come from solve or worst_case_loss, and have a "
+            f"plan over the rows of X; got a {type(result).__name__} without one."
+        )
+    features, (is_labeled, labels) = as_features(X), split_labels(y)
+    (n, n_rows), d = result.plan.shape, len(result.coef)
+    if (len(labels), len(is_labeled), *features.shape) != (n, n_rows, n_rows, d):
+        raise ValueError(
+            f"The result is for {n_rows} rows of {d} features with {n} labels, but X has shape "
+            f"{features.shape} and y has {len(labels)} labels. Pass the data that were fitted."
+        )
+    plan = result.plan.tocoo()
+    used = plan.data > _TRACE / n
+    source, end = plan.row[used], plan.col[used]
+    start = np.flatnonzero(is_labeled)[source]
+    index = X.index.to_flat_index() if isinstance(X, pd.DataFrame) else np.arange(n_rows)
+    f = features @ result.coef + result.intercept
+    return pd.DataFrame(
+        {
+            "row": index[start],
+            "destination": index[end],
+            "moved": start != end,
+            "to_pool": ~is_labeled[end],
+            "mass": plan.data[used],
+            "label": labels[source],
+            "before": f[start],
+            "after": f[end],
+        }
+    )
+
+
+class _GivenModel:
+    """Checked data and a model, ready for any radius."""
+
+    def __init__(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        coef: ArrayLike,
+        intercept: Any,
+        loss: str | Loss,
+        cost: CostLike,
+        n_jobs: int | None,
+    ) -> None:
+        loss = as_loss(loss)
+        sample = as_sample(X, y, classification=loss.classification)
+        self._coef = checked_coef(coef, sample.X.shape[1])
+        # scikit-learn's classifiers keep their intercept in an array of one.
+        number = np.asarray(intercept).item() if np.size(intercept) == 1 else None
+        if (
+            isinstance(number, bool)
+            or not isinstance(number, Real)
+            or not np.isfinite(float(number))
+        ):
+            raise ValueError(f"intercept must be a finite number; got {intercept!r}.")
+        self._intercept = float(number)
+        self._f = sample.X @ self._coef + self._intercept
+        self._search = MoveSearch(sample, loss, as_cost(cost), n_jobs)
+
+    def saturation(self) -> float:
+        """Return the cost of sending every row to its worst place."""
+        plan = attack(self._search, self._f, np.inf, tol=TOL).plan
+        return float(plan.moves.cost.mean())
+
+    def worst_case(self, radius: float) -> WorstCaseResult:
+        found = attack(self._search, self._f, radius, tol=TOL)
+        upper = max(found.upper, found.plan.bound)
+        result = WorstCaseResult(
+            value=upper,
+            lower=found.plan.bound,
+            upper=upper,
+            status="optimal" if found.certified else "iteration_limit",
+            n_iter=found.n_iter,
+            multiplier=found.price,
+            plan=plan_matrix(found.plan, self._search.sample),
+            radius=radius,
+            coef=self._coef,
+            intercept=self._intercept,
+        )
+        result.warn_unless_certified(TOL)
+        return result

@@ -1,0 +1,163 @@
+"""A saved model predicts as before, in Python and at the command line, or says what is wrong."""
+
+import csv
+import io
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+from test_cli import run, run_json
+
+import rwp
+
+# Files like this one exist. Every release must read it, so never edit it.
+VERSION_1 = """{
+  "format": "rwp-model", "version": 1, "classes": ["no", "yes"], "has_probabilities": true,
+  "intercept": -1.0,
+  "terms": [{"column": "age", "coef": 0.5}, {"column": "kind", "coef": {"": 0.0, "a": 2.0}}],
+  "about": {"rwp": "0.1.0", "radius": "inf"}
+}"""
+
+
+@pytest.fixture(autouse=True)
+def _in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "v1.json").write_text(VERSION_1)
+
+
+@pytest.fixture
+def frame():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(5, 3, (90, 9)), columns=list("abcdefghi"))
+    return frame.assign(y=(frame["a"] - frame["b"] + 3 * rng.normal(size=90))[:50])
+
+
+def predictions(*arguments):
+    result = run("predict", *arguments)
+    assert result.exit_code == 0, result.stderr
+    return pd.read_csv(io.StringIO(result.stdout))
+
+
+def test_version_1_still_predicts():
+    model = rwp.load_model("v1.json")
+    X = pd.DataFrame({"kind": ["a", None], "other": ["x", "y"], "age": [2, 1]})
+    assert model.predict(X).tolist() == ["yes", "no"]
+    expected = [1 / (1 + math.exp(-2)), 1 / (1 + math.exp(0.5))]
+    assert model.predict_proba(X)[:, 1] == pytest.approx(expected)
+    with pytest.raises(ValueError, match="'kind' has the value 'b'"):
+        model.predict(X.assign(kind="b"))
+    with pytest.raises(ValueError, match=r"lacks the columns \['age'\]"):
+        model.predict(X.drop(columns="age"))
+
+
+@pytest.mark.parametrize("classes", [None, ("nein", "sí"), (-1, 1), (False, True)])
+@pytest.mark.parametrize("named", [True, False])
+def test_a_loaded_model_predicts_to_the_last_bit(frame, classes, named):
+    X, y = frame.drop(columns="y"), frame["y"]
+    X = X if named else X.to_numpy()
+    if classes is None:
+        model = rwp.SSLDRORegressor(0.01).fit(X, y)
+    else:
+        labels = [None if np.isnan(value) else classes[int(value > 0)] for value in y]
+        model = rwp.SSLDROClassifier(0.01).fit(X, labels)
+    rwp.save_model(model, "model.json")
+    loaded = rwp.load_model("model.json")
+    given = frame.iloc[:, ::-1] if named else X
+    np.testing.assert_array_equal(loaded.predict(given), model.predict(X), strict=True)
+    if classes is not None:
+        np.testing.assert_array_equal(loaded.predict_proba(given), model.predict_proba(X))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (VERSION_1[:100], "not JSON"),
+        ("", "not JSON"),
+        ("[1, 2]", "not an rwp model"),
+        (VERSION_1.replace('"version": 1', '"version": 2'), "newer.*Upgrade"),
+        (VERSION_1.replace('"version": 1,', ""), '"version" must be'),
+        (VERSION_1.replace("-1.0", "NaN"), '"intercept" must be'),
+        (VERSION_1.replace("0.5", '"0.5"'), '"terms" must be'),
+        (VERSION_1.replace("2.0", "1e999"), '"terms" must be'),
+        (VERSION_1.replace('"kind"', '"age"'), '"terms" must be'),
+        (VERSION_1.replace('"no", ', ""), '"classes" must be'),
+    ],
+    ids=range(10),
+)
+def test_a_damaged_or_newer_file_is_refused(tmp_path, text, message):
+    (tmp_path / "bad.json").write_text(text)
+    with pytest.raises(ValueError, match=f"bad.json.*{message}"):
+        rwp.load_model("bad.json")
+
+
+def test_a_failed_save_leaves_the_old_file(tmp_path):
+    with pytest.raises(ValueError, match="fit method"):
+        rwp.save_model(rwp.SSLDRORegressor(), "v1.json")
+    assert [path.read_text() for path in tmp_path.iterdir()] == [VERSION_1]
+
+
+def test_the_command_predicts_with_the_coefficients_that_it_reported(frame):
+    frame = frame.assign(kind=list("xyz") * 30, flag=["off", "on"] * 45, id=range(100, 190))
+    frame.to_csv("data.csv", index=False)
+    fitted = run_json("fit", "data.csv", "--target", "y", "--radius", 0.01, "--save", "model.json")
+    encoded = pd.get_dummies(frame, prefix_sep="=", dtype=float)[list(fitted["coef"])]
+    expected = (encoded @ pd.Series(fitted["coef"]) + fitted["intercept"]).to_numpy()
+    assert rwp.load_model("model.json").predict(frame) == pytest.approx(expected)
+
+    other = frame.drop(columns="y").iloc[:, ::-1].rename(columns=str.upper)
+    other.to_csv("new.csv", sep=";", decimal=",", index=False)
+    table = predictions("model.json", "new.csv", "--decimal", ",", "--copy", "id")
+    assert table["prediction"].to_numpy() == pytest.approx(expected)
+    assert (table["row"].tolist(), table["ID"].tolist()) == ([*range(2, 92)], [*range(100, 190)])
+
+
+@pytest.mark.parametrize(
+    ("classes", "written"), [(("-1", "1"), ["-1", "1"]), (("=1+1", "@x"), ["'=1+1", "'@x"])]
+)
+def test_text_stays_text_in_a_spreadsheet(frame, tmp_path, classes, written):
+    frame["y"] = np.sign(frame["y"]).map({-1: classes[0], 1: classes[1]})
+    frame.assign(**{"+note": "-2+3"}).to_csv("data.csv", index=False)
+    run_json("fit", "data.csv", "--target=y", "--drop=+note", "--radius=0.01", "--save=model.json")
+    run("predict", "model.json", "data.csv", "--copy", "+note", "--out", "out.csv")
+    header, *rows = csv.reader((tmp_path / "out.csv").read_text().splitlines())
+    assert header == ["row", "'+note", "prediction", "probability"]
+    assert {row[1] for row in rows} == {"'-2+3"}
+    assert [row[2] for row in rows] == [written[float(row[3]) > 0.5] for row in rows]
+
+
+def test_an_output_never_replaces_an_input(tmp_path):
+    (tmp_path / "new.csv").write_text("age,kind\n1,a\n")
+    (tmp_path / "same.json").hardlink_to(tmp_path / "new.csv")
+    for words in (
+        "predict v1.json new.csv --out ./new.csv",
+        "fit new.csv --target age --save same.json",
+    ):
+        result = run(*words.split())
+        assert (result.exit_code, "is an input" in result.stderr) == (2, True)
+    assert (tmp_path / "new.csv").read_text() == "age,kind\n1,a\n"
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("age\n1\n", "no column 'kind'"),
+        ("age,kind\n1,a\n2,b\n", "row 3, column 'kind'"),
+        ("age,kind\n1,a\n,a\n", "row 3, column 'age'"),
+        ("age,kind\n1,a\nold,a\n", "'old' is not a number"),
+    ],
+)
+def test_a_row_that_cannot_be_predicted_stops_all_output(tmp_path, content, message):
+    (tmp_path / "new.csv").write_text(content)
+    result = run("predict", "v1.json", "new.csv", "--out", "out.csv")
+    assert result.exit_code == 1
+    assert message in result.stderr
+    assert "--drop" not in result.stderr
+    assert not (tmp_path / "out.csv").exists()
+
+
+def test_predictions_come_as_json(tmp_path):
+    (tmp_path / "new.csv").write_text("age,kind\n2,a\n\n2,\n")
+    columns = run_json("predict", "v1.json", "new.csv")["columns"]
+    assert (columns["row"], columns["prediction"]) == ([2, 4], ["yes", "no"])
+    assert columns["probability"][1] == 0.5
