@@ -6,8 +6,8 @@ from scipy import stats
 
 import rwp
 from rwp.problems.profile import estimating_equation
+from rwp.radius.methods import quantile_ranks
 from rwp.radius.order_statistics import ProfileDraws
-from rwp.radius.selection import quantile_ranks
 from rwp.transport.costs import as_cost
 from rwp.transport.losses import as_loss
 from rwp.transport.sample import as_sample

@@ -11,7 +11,7 @@ from rwp.inference.extremes import farthest
 from rwp.inference.setting import SEPARABLE, Setting
 from rwp.problems.profile import checked_coef
 from rwp.problems.report import Summary, report
-from rwp.radius.selection import quantile_ranks
+from rwp.radius.methods import quantile_ranks
 from rwp.transport.checks import check_count, check_fraction
 from rwp.transport.costs import CostLike
 from rwp.transport.losses import Loss

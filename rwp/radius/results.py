@@ -14,12 +14,18 @@ class RadiusResult:
     radius : float
         δ*, in the units of the cost. It may be ∞.
     interval : tuple of float
-        A 95% interval for the value that endless resampling would give.
+        A 95% interval for the value that endless resampling would give. For the laws, the
+        accuracy of their quadrature. Neither includes the error of estimating from one sample.
     null_radius : float
         The radius from which the robust fit has no coefficients. It may be ∞.
     confidence_level : float
     method : str
     n_resamples, n_labeled, n_unlabeled : int
+    intrinsic_dimension : float or None
+        The estimated dimension of the set on which the rows lie.
+    rate : float or None
+        The exponent ρ that Theorem 6.1 gives for that dimension: δ* falls like n^(−ρ) as labels
+        and pool grow together. None for a cost that the theorem does not cover.
     notes : tuple of str
         What a user should know about this result.
     """
@@ -32,18 +38,25 @@ class RadiusResult:
     n_resamples: int
     n_labeled: int
     n_unlabeled: int
+    intrinsic_dimension: float | None = None
+    rate: float | None = None
     notes: tuple[str, ...] = ()
 
     def summary(self) -> Summary:
         """Return the result as text."""
         level = f"{100 * self.confidence_level:g}%"
+        draws = f", {self.n_resamples} resamples" if self.n_resamples else ""
         facts = [
             ("δ*", f"{self.radius:.6g}"),
             ("Monte Carlo interval", "{:.6g} to {:.6g}".format(*self.interval)),
             ("null radius", f"{self.null_radius:.6g}"),
-            ("method", f"{self.method}, {self.n_resamples} resamples"),
+            ("method", self.method + draws),
             ("rows", f"{self.n_labeled} labeled, {self.n_unlabeled} unlabeled"),
         ]
+        if self.intrinsic_dimension is not None:
+            facts.append(("intrinsic dimension", f"about {self.intrinsic_dimension:.1f}"))
+        if self.rate is not None:
+            facts.append(("implied rate", f"δ* falls like n^-{self.rate:.2f}"))
         meaning = (
             f"δ* is the transport budget that, with {level} confidence, is enough to move the "
             "labeled rows onto other rows so that the true coefficients fit them best. It is "

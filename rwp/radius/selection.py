@@ -1,21 +1,17 @@
 """Choosing the radius δ* from data."""
 
-import math
-
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rwp.models.base import DataModel
 from rwp.problems.profile import null_radius
-from rwp.radius.bootstrap import draw_targets
-from rwp.radius.order_statistics import ProfileDraws
-from rwp.radius.pilot import Pilot, fit_pilot
+from rwp.radius.laws.distribution import profile_rate
+from rwp.radius.methods import METHODS, THEOREM_COST, Request
 from rwp.radius.results import RadiusResult
 from rwp.transport.checks import check_choice, check_count, check_fraction, check_support
-from rwp.transport.costs import NormCost, as_cost
-from rwp.transport.losses import Loss, as_loss
+from rwp.transport.costs import CostLike, as_cost
+from rwp.transport.losses import Loss, as_loss, require_differentiable
 from rwp.transport.sample import Sample, as_sample
-from rwp.transport.search import MoveSearch
-from rwp.transport.units import whiten
 
 MAX_RESAMPLES = 100_000
 
@@ -25,11 +21,12 @@ def select_radius(
     y: ArrayLike,
     *,
     loss: str | Loss = "squared",
-    cost: str | NormCost | None = None,
+    cost: CostLike = None,
     support: str = "pool",
     fit_intercept: bool = True,
     confidence_level: float = 0.95,
     method: str = "bootstrap",
+    model: DataModel | None = None,
     n_resamples: int = 999,
     rng: np.random.Generator | int | None = None,
     n_jobs: int | None = None,
@@ -46,9 +43,14 @@ def select_radius(
     fit_intercept : bool
         True matches ``intercept="free"`` in the profile, and False matches None.
     confidence_level : float
-    method : {"bootstrap"}
+    method : {"bootstrap", "finite_law", "limit_law", "monte_carlo"}
+        The two laws are those of `limit_law`, with the pilot fit and nearest-neighbour densities
+        in place of a model. They need the squared Euclidean cost, and the squared or logistic
+        loss. "monte_carlo" draws new samples of the same size from ``model``.
+    model : DataModel, optional
+        For ``method="monte_carlo"``.
     n_resamples : int
-        At most 100,000.
+        At most 100,000. The laws draw none.
     rng : Generator or int, optional
 
     Returns
@@ -67,60 +69,40 @@ def select_radius(
     """
     loss = as_loss(loss)
     check_support(support)
-    check_choice("method", method, {"bootstrap": None})
+    require_differentiable(loss)
+    estimate = check_choice("method", method, METHODS)
+    if (model is None) == (method == "monte_carlo"):
+        raise ValueError(
+            'method="monte_carlo" and model= go together. Give both, with a model such as '
+            "rwp.GaussianLinearModel(coef), or neither."
+        )
     confidence_level = check_fraction("confidence_level", confidence_level)
     n_resamples = check_count("n_resamples", n_resamples, most=MAX_RESAMPLES)
-    low, rank, high = quantile_ranks(confidence_level, n_resamples)
     sample = as_sample(X, y, classification=loss.classification)
-    pilot = fit_pilot(sample, loss, fit_intercept=fit_intercept)
-    search = MoveSearch(sample, loss, as_cost(cost), n_jobs)
-    design = whiten(sample.X, intercept=fit_intercept)
-    draws = ProfileDraws(
-        *draw_targets(search, design, pilot, n_resamples, np.random.default_rng(rng))
+    generator = np.random.default_rng(rng)
+    request = Request(
+        sample, loss, as_cost(cost), fit_intercept, n_resamples, generator, model, n_jobs
     )
-    least = draws.order_statistic(low) if low >= 1 else 0.0
-    radius = draws.order_statistic(rank)
-    most = draws.order_statistic(high) if high <= n_resamples else np.inf
-    top = null_radius(search, design)
+    quantile = estimate(request, confidence_level)
+    top = null_radius(request.search, request.design)
     return RadiusResult(
-        radius=radius,
-        interval=(least, most),
+        radius=quantile.radius,
+        interval=quantile.interval,
         null_radius=top,
         confidence_level=confidence_level,
         method=method,
-        n_resamples=n_resamples,
+        n_resamples=quantile.n_resamples,
         n_labeled=sample.n_labeled,
         n_unlabeled=sample.n_unlabeled,
-        notes=_notes(sample, pilot, radius, top),
+        intrinsic_dimension=request.dimension,
+        rate=profile_rate(request.dimension) if request.cost == THEOREM_COST else None,
+        notes=quantile.notes + _notes(sample, quantile.radius, top),
     )
 
 
-def quantile_ranks(level: float, count: int) -> tuple[int, int, int]:
-    """Return the rank of a quantile among ``count`` draws, between those of a 95% interval.
-
-    Ranks count from 1. The interval's may be 0 or ``count + 1``, where the draws set no bound.
-    """
-    from scipy.special import bdtr
-
-    rank = max(math.ceil(level * (count + 1) - 1e-9), 1)
-    if rank > count:
-        raise ValueError(
-            f"n_resamples={count} is too few for confidence_level={level:g}. Use at least "
-            f"{math.ceil(level / (1 - level) - 1e-9)}."
-        )
-    # The number of draws below the true quantile is binomial.
-    low, high = np.searchsorted(bdtr(np.arange(count + 1), count, level), [0.025, 0.975])
-    return min(int(low), rank), rank, max(int(high) + 1, rank)
-
-
-def _notes(sample: Sample, pilot: Pilot, radius: float, top: float) -> tuple[str, ...]:
+def _notes(sample: Sample, radius: float, top: float) -> tuple[str, ...]:
     remedies = "Label more rows, use fewer features, lower the confidence level"
     notes = []
-    if pilot.penalised:
-        notes.append(
-            "A linear model separates the labeled classes, so the pilot fit needed a penalty and "
-            "δ* is only a rough estimate. More labels would make it reliable."
-        )
     if radius == np.inf:
         notes.append(
             f"δ* is infinite: {sample.n_labeled} labels say so little about "

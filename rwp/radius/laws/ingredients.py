@@ -3,9 +3,10 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import special
 
 from rwp.models.base import DataModel
+from rwp.radius.neighbors import log_ball_volume
+from rwp.radius.pilot import residual_slope
 from rwp.transport.losses import Loss, as_loss
 
 MAX_FEATURES = 50
@@ -88,7 +89,8 @@ def model_ingredients(
     check_width(model.n_features)
     loss, coef = as_loss(model.loss), np.array(model.coef)
     X, y, weights = model.weighted_draw(min(3_000_000 // model.n_features, 1_500_000), rng)
-    residual, slope = residual_and_slope(loss, 2 * y - 1 if loss.classification else y, X @ coef)
+    y, f = 2 * y - 1 if loss.classification else y, X @ coef
+    residual, slope = loss.residual(y, f), residual_slope(loss, y, f)
     destinations = n_destinations(loss, residual, n_labeled, gamma * n_labeled)
     return Ingredients(
         Z=X,
@@ -102,19 +104,10 @@ def model_ingredients(
     )
 
 
-def residual_and_slope(loss: Loss, y: np.ndarray, f: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the residual of the squared or logistic loss, and minus its derivative in ``f``."""
-    return loss.residual(y, f), loss.curvature(y, f) if loss.classification else np.ones(len(y))
-
-
 def n_destinations(loss: Loss, residual: np.ndarray, n_labeled: int, n_rows: float) -> np.ndarray:
     """Return N, less in classification the labeled rows that would be of the other class here."""
     barred = np.abs(residual) if loss.classification else np.zeros(len(residual))
     return np.maximum(n_rows - n_labeled * barred, 1.0)
-
-
-def log_ball_volume(dimension: int) -> float:
-    return dimension / 2 * np.log(np.pi) - special.gammaln(dimension / 2 + 1)
 
 
 def check_width(n_features: int) -> None:

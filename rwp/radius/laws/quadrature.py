@@ -78,7 +78,7 @@ def _thin(
         return ingredients, spread
 
     shares = [gain.slopes((k * spread) ** 2 * lengths, weights) * lengths for k in (0.3, 1, 2)]
-    chance = sum(share / share.sum() for share in shares) / 3
+    chance = np.mean([share / share.sum() for share in shares], axis=0)
     order = np.argsort(lengths)
     marks = (np.arange(count) + rng.random()) / count
     rows = order[np.searchsorted(np.cumsum(chance[order])[:-1], marks)]
@@ -132,7 +132,8 @@ def _mix_rays(
     """Average over directions the chance that Z is too short for F to reach each value."""
     from scipy.interpolate import CubicHermiteSpline
 
-    fine = np.linspace(*np.log(special.chdtri(rank, [1 - 1e-7, 1e-12])) / 2, _GRID)
+    shortest, longest = np.log(special.chdtri(rank, [1 - 1e-7, 1e-12])) / 2
+    fine = np.linspace(shortest, longest, _GRID)
     inner = np.clip(fine, log_lengths[0], log_lengths[-1])
     spline = CubicHermiteSpline(log_lengths, log_values, exponents)
     rays = spline(inner) + spline(inner, 1) * (fine - inner)[:, None]
