@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from rwp.errors import NoFiniteOptimumError
 from rwp.problems.fit_program import FitProgram
+from rwp.problems.free_fit import FreeFitProblem
+from rwp.problems.free_forms import is_free
 from rwp.problems.results import FitResult, plan_matrix
 from rwp.problems.stochastic import SGD, Descent, as_sgd
 from rwp.solvers.newton import fit_weighted, separated_rows
@@ -17,7 +20,6 @@ from rwp.transport.checks import (
     check_count,
     check_fraction,
     check_nonnegative,
-    check_support,
 )
 from rwp.transport.costs import Cost, CostLike, as_cost
 from rwp.transport.losses import Loss, as_loss
@@ -85,20 +87,21 @@ def solve(
     [[1.0], [0.0]]
     """
     loss = as_loss(loss)
-    check_support(support)
     stochastic = as_sgd(solver)
     radius = check_nonnegative("radius", radius, finite=False)
-    problem = FitProblem(
-        as_sample(X, y, classification=loss.classification),
-        loss,
-        as_cost(cost),
-        flip_cost=flip_cost,
-        fit_intercept=fit_intercept,
-        tol=check_fraction("tol", tol),
-        max_iter=check_count("max_iter", max_iter),
-        n_jobs=n_jobs,
-    )
     ridge = check_nonnegative("ridge", ridge)
+    sample = as_sample(X, y, classification=loss.classification)
+    options: dict[str, Any] = {
+        "flip_cost": flip_cost,
+        "fit_intercept": fit_intercept,
+        "tol": check_fraction("tol", tol),
+        "max_iter": check_count("max_iter", max_iter),
+    }
+    if is_free(support):
+        if stochastic is not None:
+            raise ValueError('SGD samples rows of X, so support="free" needs solver="exact".')
+        return FreeFitProblem(sample, loss, cost, **options).solve(radius, ridge)
+    problem = FitProblem(sample, loss, as_cost(cost), n_jobs=n_jobs, **options)
     return next(problem._fits([radius], ridge, stochastic, rng))
 
 

@@ -6,11 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rwp.problems.free_forms import is_free
+from rwp.problems.free_profile import free_profile
 from rwp.problems.profile_program import ProfileProgram
 from rwp.problems.results import ProfileResult, plan_matrix
 from rwp.solvers.newton import best_constant
 from rwp.solvers.working_set import MAX_ITER, TOL, thinned_plan
-from rwp.transport.checks import check_count, check_fraction, check_support
+from rwp.transport.checks import check_count, check_fraction
 from rwp.transport.costs import CostLike, as_cost
 from rwp.transport.losses import Loss, as_loss, require_differentiable
 from rwp.transport.sample import as_sample
@@ -54,8 +56,9 @@ def wasserstein_profile(
     cost : str, Cost or callable, default "sqeuclidean"
         "euclidean", "cityblock", "chebyshev", "mahalanobis" or "graph", each also squared with
         the prefix "sq"; or a function of two matrices of rows, like SciPy's ``cdist``.
-    support : {"pool"}
-        Where labeled rows may move: to the rows of X.
+    support : {"pool", "free"}
+        Where labeled rows may move: to the rows of X, or anywhere in R^d. The second is
+        supervised DRO, whose default cost is "euclidean" unless the loss is the squared one.
     tol : float
         The relative gap between the bounds at which to stop.
     max_iter : int
@@ -81,7 +84,6 @@ def wasserstein_profile(
     (2.0, [[0.5, 0.5]])
     """
     loss = as_loss(loss)
-    check_support(support)
     tol, max_iter = check_fraction("tol", tol), check_count("max_iter", max_iter)
     sample = as_sample(X, y, classification=loss.classification)
     coef = checked_coef(coef, sample.X.shape[1])
@@ -91,6 +93,8 @@ def wasserstein_profile(
         raise ValueError(f'intercept must be None, "free" or a finite number; got {intercept!r}.')
     if isinstance(intercept, bool):
         raise ValueError(f'intercept={intercept} is ambiguous. Use None, "free" or a number.')
+    if is_free(support):
+        return free_profile(sample, loss, cost, coef, intercept, tol=tol, max_iter=max_iter)
     search = MoveSearch(sample, loss, as_cost(cost), n_jobs)
     design = whiten(sample.X, intercept=intercept is not None)
     return profile_at(search, design, coef, intercept, tol=tol, max_iter=max_iter)

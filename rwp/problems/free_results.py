@@ -1,0 +1,50 @@
+"""What the supervised problems return: their rows move to new points, not to rows of X."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from rwp.problems.results import FitResult, ProfileResult
+from rwp.transport.sample import Sample
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+
+def empty_plan(sample: Sample) -> "csr_array":
+    """Return a plan of the usual shape that sends no mass to any row."""
+    from scipy.sparse import csr_array
+
+    return csr_array((sample.n_labeled, len(sample.X)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class FreeFitResult(FitResult):
+    """A `FitResult` for ``support="free"``. Its ``plan`` is empty.
+
+    Attributes
+    ----------
+    shifts : ndarray of shape (n, d), or None
+        A worst case for this model: the vector by which each labeled row moves. It is None if
+        no such moves attain the worst case, as for the logistic loss, where it is the limit of
+        ever less mass moving ever further.
+    """
+
+    shifts: np.ndarray | None = field(repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FreeProfileResult(ProfileResult):
+    """A `ProfileResult` for ``support="free"``. Its ``plan`` is empty.
+
+    Attributes
+    ----------
+    shifts : ndarray of shape (n, d)
+    split : ndarray of shape (d,)
+        The cheapest plan sends half of row i to each of x_i + shifts[i] ± split. The split is
+        0 unless the labels are few or free of noise.
+    """
+
+    shifts: np.ndarray = field(repr=False)
+    split: np.ndarray = field(repr=False)
