@@ -156,6 +156,12 @@ def test_defaults_end_within_five_percent_on_breast_cancer():
     assert fit.lower <= exact.value <= fit.upper <= 1.05 * exact.value
 
 
+def test_a_ridge_on_nearly_collinear_features_does_not_slow_the_descent():
+    X, y, _, _ = split("breast_cancer", np.random.default_rng(0))
+    fit = solve(X, y, 0.1, loss="logistic", ridge=0.01, solver="sgd", rng=0)
+    assert fit.upper <= 1.05 * solve(X, y, 0.1, loss="logistic", ridge=0.01).value
+
+
 @pytest.mark.filterwarnings("ignore::rwp.ConvergenceWarning")
 @pytest.mark.parametrize("options", [SGD(n_steps=1), SGD(n_steps=300), SGD.paper(20, n_steps=300)])
 def test_the_bounds_and_the_plan_are_true_however_far_the_run_got(options):

@@ -127,7 +127,8 @@ class Descent:
         self._problem, self._options = (search, design, radius, ridge), options
         self._program = FitProgram(*self._problem)
         log_support = float(np.log(max(len(design.Z), 2) * (1 + (search.flip_cost < np.inf))))
-        smoothing = options.smoothing or 0.1 * (abs(self._program.null_value) or 1.0) / log_support
+        self._scale = abs(self._program.null_value) or 1.0
+        smoothing = options.smoothing or 0.1 * self._scale / log_support
         self._bias = smoothing * log_support
         self.smoothed = SmoothedProgram(search, design.Z, radius, smoothing)
         common = (self.smoothed, np.random.default_rng(rng), options.batch_size, options.base_size)
@@ -141,9 +142,18 @@ class Descent:
         """Yield the answer after each step, without end. The first step is from the null model."""
         start = self._program.null.copy()
         start[-1] = 10 * self._program.lengths(start)[-1]  # The typical price of a move.
-        if self._options.adaptive:
-            return adaptive_steps(self._gradient, start, self._lengths, self._options.step_size)
-        return plain_steps(self._gradient, start, self._options.step_size)
+        step_size = self._options.step_size
+        if not self._options.adaptive:
+            return plain_steps(self._gradient, start, step_size)
+        # A ridge is stiff where the features barely vary, so change coordinates to even it out.
+        curvature = 0.2 * self._scale / self._program.lengths(0 * start)[0] ** 2
+        stiffness, axes = np.linalg.eigh(self._program.penalty[:-1, :-1] / curvature)
+        root = np.eye(len(start))
+        root[:-1, :-1] = axes / np.sqrt(1 + np.maximum(stiffness, 0.0)) @ axes.T
+        steps = adaptive_steps(
+            lambda u: root @ self._gradient(root @ u), start, self._lengths, step_size
+        )
+        return (root @ u for u in steps)
 
     def _gradient(self, x: np.ndarray) -> np.ndarray:
         return self._sampler(x) + self._program.penalty @ x
