@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -10,26 +11,35 @@ from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags, check_consistent_length
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from rwp.problems.fit import solve
+from rwp.estimators.auto import tune_by_reference
+from rwp.estimators.tuning import MakeProblem, Tuning
+from rwp.estimators.validation import tune_by_validation
+from rwp.problems.fit import FitProblem
 from rwp.problems.report import Summary
 from rwp.radius.results import RadiusResult
 from rwp.radius.selection import select_radius
 from rwp.solvers.working_set import MAX_ITER, TOL
-from rwp.transport.costs import CostLike
-from rwp.transport.sample import as_sample, split_labels
+from rwp.transport.checks import check_count, check_fraction, check_nonnegative
+from rwp.transport.costs import CostLike, as_cost
+from rwp.transport.losses import LogisticLoss, Loss, SquaredLoss, as_loss
+from rwp.transport.sample import Sample, as_sample, split_labels
 from rwp.transport.units import standardize
+
+RADIUS_RULES = ("auto", "cv", "rwp")
 
 
 class _RobustLinearModel(BaseEstimator):
-    _loss: str
+    _usual_loss: Loss
 
     def __init__(
         self,
-        radius: float | str = "rwp",
+        radius: float | str = "auto",
         *,
-        ridge: float = 0.0,
+        ridge: float | str | None = None,
+        loss: str | Loss | None = None,
         cost: CostLike = None,
         fit_intercept: bool = True,
         standardize: bool = True,
@@ -42,6 +52,7 @@ class _RobustLinearModel(BaseEstimator):
     ) -> None:
         self.radius = radius
         self.ridge = ridge
+        self.loss = loss
         self.cost = cost
         self.fit_intercept = fit_intercept
         self.standardize = standardize
@@ -54,53 +65,102 @@ class _RobustLinearModel(BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit to all rows of ``X``. A missing ``y`` marks an unlabeled one."""
-        features = validate_data(self, X, dtype=float, order="C", ensure_all_finite=False)
-        sample = as_sample(features, y, classification=isinstance(self, ClassifierMixin))
-        targets = np.full(len(features), np.nan)
-        targets[sample.labeled] = sample.y
-        mean, scale = np.zeros(features.shape[1]), np.ones(features.shape[1])
-        if self.standardize:
-            features, mean, scale = standardize(features, center=self.fit_intercept)
-        problem: dict[str, Any] = {
-            "loss": self._loss,
-            "cost": self.cost,
-            "fit_intercept": self.fit_intercept,
-            "n_jobs": self.n_jobs,
-        }
-        selection = self._select_radius(features, targets, problem)
-        radius: Any = self.radius if selection is None else selection.radius
-        self.solution_ = solve(
-            features,
-            targets,
-            radius,
-            ridge=self.ridge,
-            tol=self.tol,
-            max_iter=self.max_iter,
-            **problem,
+        loss, (radius, ridge) = self._checked_loss(), self._checked_settings()
+        make_problem = partial(
+            _problem,
+            loss=loss,
+            fit_intercept=self.fit_intercept,
+            tol=check_fraction("tol", self.tol),
+            max_iter=check_count("max_iter", self.max_iter),
+            n_jobs=self.n_jobs,
         )
-        self.selection_, self.radius_ = selection, self.solution_.radius
+        sample = self._checked_sample(X, y)
+        mean, scale = np.zeros(sample.X.shape[1]), np.ones(sample.X.shape[1])
+        if self.standardize:
+            features, mean, scale = standardize(sample.X, center=self.fit_intercept)
+            sample = replace(sample, X=features)
+        selection = self._select_radius(sample, loss) if self.radius == "rwp" else None
+        radius = radius if selection is None else selection.radius
+        tuning = self._tune(sample, make_problem, loss, radius, ridge)
+        self.solution_ = make_problem(sample, tuning.cost).solve(tuning.radius, tuning.ridge)
+        self.selection_, self.tuning_ = selection, tuning
+        self.radius_, self.ridge_, self.cost_ = tuning.radius, tuning.ridge, tuning.cost
         self.n_iter_ = self.solution_.n_iter
         coef = self.solution_.coef / scale
         self._store(coef, self.solution_.intercept - float(mean @ coef), sample.classes)
         return self
 
-    def _select_radius(
-        self, X: np.ndarray, y: np.ndarray, problem: dict[str, Any]
-    ) -> RadiusResult | None:
-        if not isinstance(self.radius, str):
-            return None
-        if self.radius != "rwp":
-            raise ValueError(f'radius must be a non-negative number or "rwp"; got {self.radius!r}.')
-        rng: Any = self.random_state
-        if isinstance(rng, np.random.RandomState):
-            rng = rng.randint(2**31 - 1)
+    def _checked_loss(self) -> Loss:
+        loss = self._usual_loss if self.loss is None else as_loss(self.loss)
+        if loss.classification != self._usual_loss.classification:
+            other = "SSLDROClassifier" if loss.classification else "SSLDRORegressor"
+            raise ValueError(
+                f"loss={self.loss!r} does not suit {type(self).__name__}. Use {other}."
+            )
+        return loss
+
+    def _checked_settings(self) -> tuple[float | None, float | None]:
+        """Return the radius and the ridge, or None for one that is to be chosen."""
+        radius = _number_unless("radius", self.radius, RADIUS_RULES, finite=False)
+        if self.ridge is None:
+            return radius, None if self.radius == "auto" else 0.0
+        return radius, _number_unless("ridge", self.ridge, ("auto",), finite=True)
+
+    def _checked_sample(self, X: ArrayLike, y: Any) -> Sample:
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None. Give y "
+                "one entry per row, with NaN for the unlabeled rows."
+            )
+        features = validate_data(self, X, dtype=float, order="C", ensure_all_finite=False)
+        if getattr(y, "shape", ())[1:] == (1,):
+            column_or_1d(np.empty(y.shape), warn=True)  # For scikit-learn's usual warning.
+        return as_sample(features, y, classification=self._usual_loss.classification)
+
+    def _tune(
+        self,
+        sample: Sample,
+        make_problem: MakeProblem,
+        loss: Loss,
+        radius: float | None,
+        ridge: float | None,
+    ) -> Tuning:
+        cost = as_cost(self.cost)
+        if radius is not None and ridge is not None:
+            return Tuning(radius=radius, ridge=ridge, cost=cost)
+        # The reference predicts a mean or a probability, which other losses do not aim at.
+        if self.radius == "cv" or loss != self._usual_loss:
+            return tune_by_validation(
+                sample, make_problem, cost, radius=radius, ridge=ridge, rng=self._rng()
+            )
+        return tune_by_reference(
+            sample,
+            make_problem,
+            None if self.cost is None else cost,
+            radius=radius,
+            ridge=ridge,
+            intercept=self.fit_intercept,
+        )
+
+    def _rng(self) -> np.random.Generator:
+        seed: Any = self.random_state
+        if isinstance(seed, np.random.RandomState):
+            seed = seed.randint(2**31 - 1)
+        return np.random.default_rng(seed)
+
+    def _select_radius(self, sample: Sample, loss: Loss) -> RadiusResult:
+        targets = np.full(len(sample.X), np.nan)
+        targets[sample.labeled] = sample.y
         selection = select_radius(
-            X,
-            y,
+            sample.X,
+            targets,
+            loss=loss,
+            cost=self.cost,
+            fit_intercept=self.fit_intercept,
             confidence_level=self.confidence_level,
             n_resamples=self.n_resamples,
-            rng=rng,
-            **problem,
+            rng=self._rng(),
+            n_jobs=self.n_jobs,
         )
         if selection.radius >= selection.null_radius and selection.notes:
             warnings.warn(selection.notes[-1], UserWarning, stacklevel=3)
@@ -112,10 +172,8 @@ class _RobustLinearModel(BaseEstimator):
 
     def _linear_prediction(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self, "coef_")
-        return (
-            validate_data(self, X, dtype=float, order="C", reset=False) @ self.coef_.ravel()
-            + self.intercept_
-        )
+        features = validate_data(self, X, dtype=float, order="C", reset=False)
+        return features @ self.coef_.ravel() + self.intercept_
 
     def _score(self, metric: Any, X: ArrayLike, y: ArrayLike, weight: ArrayLike | None) -> float:
         check_consistent_length(X, y, weight)
@@ -126,7 +184,7 @@ class _RobustLinearModel(BaseEstimator):
         return float(metric(labels, self.predict(X)[present], sample_weight=weight))
 
     def summary(self) -> Summary:
-        """Return the radius, the certificate and the coefficients, in the user's units, as text."""
+        """Return the settings, the certificate and the coefficients, as text."""
         check_is_fitted(self, "coef_")
         units = (
             "The radius and the ridge apply to features standardised over all rows. The "
@@ -138,7 +196,21 @@ class _RobustLinearModel(BaseEstimator):
             intercept=float(np.ravel(self.intercept_)[0]),
             notes=self.solution_.notes + (units,) * bool(self.standardize),
         ).summary(getattr(self, "feature_names_in_", None))
+        fit = self.tuning_.summary().then(fit)
         return fit if self.selection_ is None else self.selection_.summary().then(fit)
+
+
+def _problem(sample: Sample, cost: Any, *, loss: Loss, **options: Any) -> FitProblem:
+    return FitProblem(sample, loss, cost, **options)
+
+
+def _number_unless(name: str, value: Any, rules: tuple[str, ...], finite: bool) -> float | None:
+    if not isinstance(value, str):
+        return check_nonnegative(name, value, finite=finite)
+    if value not in rules:
+        choices = ", ".join(map(repr, rules))
+        raise ValueError(f"{name} must be a non-negative number or {choices}; got {value!r}.")
+    return None
 
 
 class SSLDRORegressor(RegressorMixin, _RobustLinearModel):
@@ -146,22 +218,34 @@ class SSLDRORegressor(RegressorMixin, _RobustLinearModel):
 
     Parameters
     ----------
-    radius : float or "rwp"
-        The transport budget, or "rwp" for the δ* of `select_radius`.
+    radius : float, "auto", "cv" or "rwp"
+        The transport budget. "auto" chooses it for prediction, together with the ridge and the
+        cost unless those are given. "cv" cross-validates it along `radius_path`. "rwp" is the
+        δ* of `select_radius`.
+    ridge : float or "auto", optional
+        The weight of ‖coef‖² / 2. By default it is "auto" if the radius is, and otherwise 0.
+    loss : str or Loss, optional
+        As in `solve`. With any but the default, squared or logistic, "auto" cross-validates.
+    cost : str, Cost or callable, optional
+        As in `solve`. By default it is learned if the radius is "auto", and else "sqeuclidean".
     standardize : bool
         Whether to standardise the features over all rows. The radius and the ridge then apply
         to the standardised features. ``coef_`` is always in the original units.
-    ridge, cost, fit_intercept, tol, max_iter, n_jobs
+    fit_intercept, tol, max_iter, n_jobs
         As in `solve`.
     confidence_level, n_resamples, random_state
-        As in `select_radius`, whose ``rng`` is ``random_state``.
+        As in `select_radius`, whose ``rng`` is ``random_state``. It also shuffles the folds.
 
     Attributes
     ----------
     coef_ : ndarray of shape (d,)
     intercept_ : float
-    radius_ : float
-    selection_ : RadiusResult, or None if the radius was given
+    radius_, ridge_ : float
+    cost_ : Cost
+        These three state the problem that was solved. Passing them back gives the same model.
+    tuning_ : Tuning
+        How they were chosen, with the validation curve if there is one.
+    selection_ : RadiusResult, or None unless the radius is "rwp"
     solution_ : FitResult
         The certificate and the worst-case plan, for the features as they were fitted.
 
@@ -172,7 +256,7 @@ class SSLDRORegressor(RegressorMixin, _RobustLinearModel):
     [1.0]
     """
 
-    _loss = "squared"
+    _usual_loss = SquaredLoss()
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Return the predicted targets."""
@@ -202,7 +286,7 @@ class SSLDROClassifier(ClassifierMixin, _RobustLinearModel):
     ['no', 'yes']
     """
 
-    _loss = "logistic"
+    _usual_loss = LogisticLoss()
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -214,9 +298,10 @@ class SSLDROClassifier(ClassifierMixin, _RobustLinearModel):
         self.classes_ = np.asarray(classes)
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
-        """Return the log-odds of the positive class."""
+        """Return the linear prediction: the positive class's log-odds, with the logistic loss."""
         return self._linear_prediction(X)
 
+    @available_if(lambda self: self.loss in (None, "logistic", LogisticLoss()))
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """Return the probability of each of ``classes_``, in shape (rows, 2)."""
         return expit(np.outer(self.decision_function(X), [-1.0, 1.0]))

@@ -1,0 +1,90 @@
+"""Choosing the radius, and the ridge if asked, by cross-validation."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rwp.estimators.splitting import LabeledKFold
+from rwp.estimators.tuning import MakeProblem, Tuning, ValidationCurve
+from rwp.problems.path import RadiusPath, default_radii
+from rwp.solvers.newton import best_constant
+from rwp.transport.costs import Cost
+from rwp.transport.losses import Loss
+from rwp.transport.sample import Sample
+
+_FOLDS = 5
+# In units in which 1 weighs about as much as one labeled row.
+_RIDGES = (30.0, 3.0, 0.3)
+
+
+def tune_by_validation(
+    sample: Sample,
+    make_problem: MakeProblem,
+    cost: Cost,
+    *,
+    radius: float | None,
+    ridge: float | None,
+    rng: np.random.Generator,
+) -> Tuning:
+    """Return the settings with the least held-out loss. None leaves a setting open."""
+    problem = make_problem(sample, cost)
+    loss = problem.search.loss
+    ridges = _ridge_grid(sample, loss) if ridge is None else [ridge]
+    folds = _folds(sample, rng)
+    radii = (default_radii(problem, min(ridges)) if radius is None else np.array([radius])).tolist()
+    losses = np.empty((len(ridges), len(radii), sample.n_labeled))
+    for train, held_out in folds:
+        fold = make_problem(train, cost)
+        X, y = sample.X[sample.labeled[held_out]], sample.y[held_out]
+        for by_radius, candidate in zip(losses, ridges, strict=True):
+            path = RadiusPath.of(fold.path(radii, candidate))
+            by_radius[:, held_out] = loss.value(y, path.coefs @ X.T + path.intercepts[:, None])
+    means = losses.mean(axis=2)
+    row, column = np.unravel_index(means.argmin(), means.shape)
+    curve = ValidationCurve(
+        RadiusPath.of(problem.path(radii, ridges[row])),
+        means[row],
+        losses[row].std(axis=1, ddof=1) / np.sqrt(sample.n_labeled),
+    )
+    note = (
+        f"The choice has the least held-out loss, {means.min():.4g}, among {means.size} candidates "
+        f"in {len(folds)}-fold cross-validation of the labeled rows. Every fold kept the pool."
+    )
+    return Tuning(
+        radius=radii[column],
+        ridge=ridges[row],
+        cost=cost,
+        method="cv",
+        chosen=("radius",) * (radius is None) + ("ridge",) * (ridge is None),
+        curve=curve,
+        notes=(note,),
+    )
+
+
+def _ridge_grid(sample: Sample, loss: Loss) -> Sequence[float]:
+    """Return ridges that follow the units of the features, the target and the loss."""
+    y = sample.y
+    null_loss = np.mean(loss.value(y, np.full(len(y), best_constant(loss, y))))
+    stiffness = 1.0 if loss.classification or y.var() == 0 else abs(null_loss) / y.var()
+    unit = float(stiffness * sample.X.var(axis=0).mean() / len(y)) or 1.0
+    return [unit * ridge for ridge in _RIDGES]
+
+
+def _folds(sample: Sample, rng: np.random.Generator) -> list[tuple[Sample, np.ndarray]]:
+    """Return each fold's training sample, and its held-out positions among the labeled rows."""
+    y = sample.y
+    most = len(y) if sample.classes is None else int(min(np.sum(y > 0), np.sum(y < 0)))
+    if most < 2:
+        raise ValueError(
+            "Cross-validation needs at least 2 labeled rows, and 2 of each class; there is only 1 "
+            "sample. Label more rows, or give the radius and the ridge as numbers."
+        )
+    targets = np.full(len(sample.X), np.nan)
+    targets[sample.labeled] = y
+    splitter = LabeledKFold(min(_FOLDS, most), shuffle=True, random_state=int(rng.integers(2**31)))
+    folds = []
+    for train, test in splitter.split(sample.X, targets):
+        labeled = np.flatnonzero(~np.isnan(targets[train]))
+        fold = Sample(sample.X[train], labeled, targets[train][labeled], sample.classes)
+        folds.append((fold, np.searchsorted(sample.labeled, test)))
+    return folds
