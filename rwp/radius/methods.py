@@ -69,8 +69,8 @@ class Quantile(NamedTuple):
 def by_bootstrap(request: Request, level: float) -> Quantile:
     """Resample the profile at the pilot fit."""
     ranks = quantile_ranks(level, request.n_resamples)
-    notes = _pilot_notes(request.pilot)
-    return _from_ranks(bootstrap_draws(request).order_statistic, ranks, request.n_resamples, notes)
+    notes = pilot_notes(request.pilot)
+    return from_ranks(bootstrap_draws(request).order_statistic, ranks, request.n_resamples, notes)
 
 
 def bootstrap_draws(request: Request) -> ProfileDraws:
@@ -94,7 +94,7 @@ def by_law(request: Request, level: float, *, finite: bool) -> Quantile:
     if len(distinct_rows(rows)) < 0.9 * len(rows):
         notes.append("Many rows repeat, so the features have no density and the law is doubtful.")
     interval = (radius * (1 - _QUADRATURE_ERROR), radius * (1 + _QUADRATURE_ERROR))
-    return Quantile(radius, interval, 0, (*_pilot_notes(request.pilot), *notes))
+    return Quantile(radius, interval, 0, (*pilot_notes(request.pilot), *notes))
 
 
 def estimated_law(request: Request, *, finite: bool) -> ProfileLaw:
@@ -142,7 +142,7 @@ def by_simulation(request: Request, level: float) -> Quantile:
         draw(model, sample.n_labeled, len(sample.X)) for _ in range(request.n_resamples)
     )
     note = "δ* comes from the model and the numbers of rows alone. It holds if the model does."
-    return _from_ranks(lambda rank: values[rank - 1], ranks, request.n_resamples, (note,))
+    return from_ranks(lambda rank: values[rank - 1], ranks, request.n_resamples, (note,))
 
 
 METHODS: dict[str, Callable[[Request, float], Quantile]] = {
@@ -169,7 +169,7 @@ def quantile_ranks(level: float, count: int) -> tuple[int, int, int]:
     return min(int(low), rank), rank, max(int(high) + 1, rank)
 
 
-def _from_ranks(
+def from_ranks(
     order_statistic: Callable[[int], float],
     ranks: tuple[int, int, int],
     count: int,
@@ -182,7 +182,7 @@ def _from_ranks(
     return Quantile(radius, (least, most), count, notes)
 
 
-def _pilot_notes(pilot: Pilot) -> tuple[str, ...]:
+def pilot_notes(pilot: Pilot) -> tuple[str, ...]:
     if not pilot.penalised:
         return ()
     return (

@@ -4,11 +4,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rwp.models.base import DataModel
+from rwp.problems.free_forms import is_free
 from rwp.problems.profile import null_radius
+from rwp.radius.free import free_quantile
 from rwp.radius.laws.distribution import profile_rate
 from rwp.radius.methods import METHODS, THEOREM_COST, Request
 from rwp.radius.results import RadiusResult
-from rwp.transport.checks import check_choice, check_count, check_fraction, check_support
+from rwp.transport.checks import check_choice, check_count, check_fraction
 from rwp.transport.costs import CostLike, as_cost
 from rwp.transport.losses import Loss, as_loss, require_differentiable
 from rwp.transport.sample import Sample, as_sample
@@ -68,7 +70,6 @@ def select_radius(
     True
     """
     loss = as_loss(loss)
-    check_support(support)
     require_differentiable(loss)
     estimate = check_choice("method", method, METHODS)
     if (model is None) == (method == "monte_carlo"):
@@ -83,8 +84,11 @@ def select_radius(
     request = Request(
         sample, loss, as_cost(cost), fit_intercept, n_resamples, generator, model, n_jobs
     )
-    quantile = estimate(request, confidence_level)
-    top = null_radius(request.search, request.design)
+    if free := is_free(support):
+        quantile, top = free_quantile(request, cost, method, confidence_level)
+    else:
+        quantile = estimate(request, confidence_level)
+        top = null_radius(request.search, request.design)
     return RadiusResult(
         radius=quantile.radius,
         interval=quantile.interval,
@@ -94,8 +98,8 @@ def select_radius(
         n_resamples=quantile.n_resamples,
         n_labeled=sample.n_labeled,
         n_unlabeled=sample.n_unlabeled,
-        intrinsic_dimension=request.dimension,
-        rate=profile_rate(request.dimension) if request.cost == THEOREM_COST else None,
+        intrinsic_dimension=None if free else request.dimension,
+        rate=profile_rate(request.dimension) if request.cost == THEOREM_COST and not free else None,
         notes=quantile.notes + _notes(sample, quantile.radius, top),
     )
 

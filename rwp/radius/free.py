@@ -1,0 +1,92 @@
+"""The supervised radius, by a wild bootstrap of the pilot's residuals.
+
+Where the free profile has a known form, each draw is that profile. Elsewhere each draw is the
+radius at which the penalty just outweighs the gradient of the loss.
+"""
+
+import numpy as np
+
+from rwp.problems.free_forms import FreeForm, free_form
+from rwp.problems.free_moments import MomentProfile
+from rwp.radius.methods import Quantile, Request, from_ranks, pilot_notes, quantile_ranks
+from rwp.radius.pilot import Pilot
+from rwp.solvers.newton import best_constant
+from rwp.solvers.working_set import MAX_ITER
+from rwp.transport.costs import CostLike
+from rwp.transport.units import centered
+
+_BLOCK_ENTRIES = 2**20
+# Far below the Monte Carlo error of any quantile of the draws.
+_TOL = 1e-5
+_SCORE_NOTE = (
+    "For this loss and cost the free profile has no known form. This radius is the one at which "
+    "the penalty outweighs the noise in the loss's gradient with that confidence."
+)
+
+
+def free_quantile(
+    request: Request, cost: CostLike, method: str, level: float
+) -> tuple[Quantile, float]:
+    """Return δ* for ``support="free"``, and the radius from which the fit has no coefficients.
+
+    ``cost`` is the user's argument, since its default depends on the loss.
+    """
+    if method != "bootstrap":
+        raise ValueError(f'support="free" has only method="bootstrap"; got {method!r}.')
+    sample, loss = request.sample, request.loss
+    ranks = quantile_ranks(level, request.n_resamples)
+    form, X = free_form(loss, cost, sample.X), sample.X[sample.labeled]
+    null = np.zeros(len(X))
+    if request.fit_intercept:
+        X, null = centered(X)[0], null + best_constant(loss, sample.y)
+    values = np.sort(_draw(form, X, request)).tolist()
+    notes = pilot_notes(request.pilot) + (() if form.has_profile else (_SCORE_NOTE,))
+    quantile = from_ranks(lambda rank: values[rank - 1], ranks, len(values), notes)
+    return quantile, float(_balancing_radius(form, X, loss.residual(sample.y, null)[None])[0])
+
+
+def _draw(form: FreeForm, X: np.ndarray, request: Request) -> np.ndarray:
+    pilot, has_intercept, (n, d) = request.pilot, request.fit_intercept, X.shape
+    n_resamples, rng = request.n_resamples, request.rng
+    if has_intercept:
+        # Centring at this mean makes the gradient insensitive to the intercept's error.
+        weights = form.loss.curvature(request.sample.y, pilot.predictions) + 1e-300
+        X = X - weights / weights.sum() @ X
+    if form.has_profile:
+        frame, rows = np.linalg.qr(X @ form.root / np.sqrt(n))
+        # One more coordinate holds the part of the residuals that no feature explains.
+        problem = MomentProfile(np.vstack([rows, np.zeros(d)]), _shrunk_coef(form, pilot))
+    values, size = [], max(_BLOCK_ENTRIES // max(n, d * d), 1)
+    for start in range(0, n_resamples, size):
+        noise = pilot.noise * rng.choice([-1.0, 1.0], (min(size, n_resamples - start), n))
+        if not form.has_profile:
+            values.append(_balancing_radius(form, X, noise))
+            continue
+        noise = (noise - has_intercept * noise.mean(axis=1, keepdims=True)) / np.sqrt(n)
+        # The noise's scale is itself an estimate, as in Student's t.
+        freedom = n - len(pilot.theta)
+        noise *= np.sqrt(freedom / rng.chisquare(freedom, (len(noise), 1)))
+        explained = noise @ frame
+        rest = np.sqrt(np.maximum(np.vecdot(noise, noise) - np.vecdot(explained, explained), 0))
+        found = problem.solve(np.column_stack([explained, rest]), tol=_TOL, max_iter=MAX_ITER)
+        values.append(found.upper)
+    return np.concatenate(values)
+
+
+def _shrunk_coef(form: FreeForm, pilot: Pilot) -> np.ndarray:
+    """Return the pilot in the cost's coordinates, less what noise adds to its squared length.
+
+    Longer coefficients make moves more effective, so the raw pilot gives too small a radius.
+    """
+    design, coef = pilot.design, form.inverse @ pilot.coef
+    influence = design.Z[:, : design.basis.shape[1]] @ (form.inverse @ design.basis).T
+    inflation = np.sum(np.square(influence * pilot.noise[:, None] / len(influence)))
+    return coef * np.sqrt(1 - inflation / (coef @ coef)) if coef @ coef > inflation else 0 * coef
+
+
+def _balancing_radius(form: FreeForm, X: np.ndarray, residuals: np.ndarray) -> np.ndarray:
+    """Return, for each row of residuals, the radius whose penalty equals their gradient."""
+    gradient = form.length(residuals @ X / len(X))
+    if form.power == 1:
+        return gradient / form.slope
+    return gradient**2 / np.maximum(np.mean(residuals**2, axis=1), 1e-300)
