@@ -85,7 +85,7 @@ class FitProgram:
         self._search, self._Z, self._loss = search, design.Z, search.loss
         y, size = search.sample.y, design.Z.shape[1] + 1
         self.n_rows = len(y)
-        self._radius = radius
+        self._radius, self._newton_tol = radius, 1e-11
         self.linear = np.zeros(size)
         self.linear[-1] = radius if radius < np.inf else 0.0
         self.penalty = np.zeros((size, size))
@@ -108,6 +108,7 @@ class FitProgram:
         self, *, tol: float, max_iter: int, near: tuple[float, Solution] | None = None
     ) -> Solution:
         """Run the engine, from scratch or from the solution at a ``near`` radius."""
+        self._newton_tol = tol / 10
         start, moves, gap = self._first_guess(), self._search.stay(), 0.3 * self._scale
         if near is not None and 0 < near[0] < np.inf and 0.1 < self._radius / near[0] < 10:
             radius, solution = near
@@ -161,7 +162,9 @@ class FitProgram:
         Z, mass, penalty = self._Z[moves.column], share / self.n_rows, self.penalty[:-1, :-1]
         theta, loss = x[:-1], self._loss
         if loss.has_curvature:
-            fit = fit_weighted(loss, Z, moves.label, mass, theta, penalty=penalty, tol=1e-11)
+            fit = fit_weighted(
+                loss, Z, moves.label, mass, theta, penalty=penalty, tol=self._newton_tol
+            )
             return Plan(moves, share, max(fit.lower, loss.least))
         slope = mass * loss.derivative(moves.label, moves.anchor)
         value = mass @ loss.value(moves.label, moves.anchor) + slope @ (Z @ theta - moves.anchor)

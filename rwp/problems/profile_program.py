@@ -107,7 +107,7 @@ class ProfileProgram:
 
     def is_unbounded(self, x: np.ndarray, value: float, moves: Moves) -> bool:
         # No known move is dear enough to explain the value, so see whether any plan reaches t.
-        if -value <= moves.cost.sum() / self.n_rows:
+        if -value <= max(moves.cost.sum() / self.n_rows, self._search.near_cost):
             return False
         gains, _ = self._search.best(self._f, 0.0, self.own_moments @ x, self.Z @ (x / self.unit))
         return bool(gains.mean() + self.linear @ x < -10 * self.resolution(x))

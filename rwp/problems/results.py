@@ -21,8 +21,13 @@ def plan_matrix(plan: Plan, sample: Sample) -> "csr_array":
     from scipy.sparse import csr_array
 
     n = sample.n_labeled
-    matrix = csr_array((plan.share / n, (plan.moves.row, plan.moves.column)), (n, len(sample.X)))
-    matrix.eliminate_zeros()
+    order = np.argsort(plan.moves.row, kind="stable")
+    order = order[plan.share[order] > 0]
+    starts = np.searchsorted(plan.moves.row[order], np.arange(n + 1))
+    matrix = csr_array(
+        (plan.share[order] / n, plan.moves.column[order], starts), (n, len(sample.X))
+    )
+    matrix.sum_duplicates()
     return matrix
 
 

@@ -7,13 +7,17 @@ most are placed on one side of the statistic without a search, and few are solve
 import warnings
 
 import numpy as np
+from scipy.optimize import nnls
 
 from rwp.errors import ConvergenceWarning
 from rwp.problems.profile_program import ProfileProgram
-from rwp.solvers.restricted import solve_restricted, tops
+from rwp.solvers.restricted import slacks, solve_restricted
 from rwp.solvers.working_set import MAX_ITER, TOL, Solution
 
 _ROUGH = 0.03
+# In more dimensions, the hull of a few hundred points holds hardly any of the others.
+_MAX_MIXING_DIMENSION = 7
+_MAX_CORNERS = 200
 _MAX_SHARED_MOVES_PER_ROW = 12
 
 
@@ -34,9 +38,14 @@ class ProfileDraws:
         self.exact = np.zeros(count, dtype=bool)
         self._searched = np.zeros(count, dtype=bool)
         self._multipliers = np.zeros_like(targets)
+        self._own_multiplier = np.zeros(count, dtype=bool)  # Or else another draw's.
         self._shared = program.pieces(program.stay)
+        self._latest = 0.0  # The last finite value, which is a fair guess at the next.
         self._scale = 1.0  # Of the dual's curvature; a tiny part of it keeps solves bounded.
-        self._farthest_first = np.argsort(-np.linalg.norm(targets - program.own_mean, axis=1))
+        self._corners: list[int] = []  # Draws with a plan of their own.
+        distance = np.linalg.norm(targets - program.own_mean, axis=1)
+        self._shifts = (targets - program.own_mean) / (distance.max() or 1.0)
+        self._farthest_first = np.argsort(-distance)
 
     def order_statistic(self, rank: int) -> float:
         """Return the ``rank``-th smallest profile, counting from 1."""
@@ -58,9 +67,15 @@ class ProfileDraws:
                     self._solve(draw, roughly=not self._searched[draw])
                     level = self._level(rank)
 
-    def count_from(self, level: float) -> int:
-        """Return how many profiles are ``level`` or more, which may be ∞."""
-        for draw in self._farthest_first:
+    def count_from(self, level: float, enough: float = np.inf) -> int:
+        """Return how many profiles are ``level`` (which may be ∞) or more, up to ``enough``."""
+        while np.count_nonzero(self.lower >= level) < enough:
+            doubtful = self._farthest_first
+            doubtful = doubtful[(self.lower[doubtful] < level) & (level <= self.upper[doubtful])]
+            if len(doubtful) == 0:
+                break
+            # The draw most likely to reach the level goes first, so that the count can stop early.
+            draw = doubtful[np.argmax(self.lower[doubtful])]
             while self.lower[draw] < level <= self.upper[draw]:
                 # A plan is sought at the scale of the draws, even if the level is far above it.
                 aim = min(level, 2 * self.lower.max(where=self.lower < np.inf, initial=0.0))
@@ -68,7 +83,7 @@ class ProfileDraws:
                     self._bound_above(draw, aim)
                 if level <= self.upper[draw]:
                     self._solve(draw, roughly=not self._searched[draw])
-        return int(np.sum(self.lower >= level))
+        return int(min(np.count_nonzero(self.lower >= level), enough))
 
     def rough_values(self) -> np.ndarray:
         """Return every profile, to within a few percent from below."""
@@ -83,38 +98,80 @@ class ProfileDraws:
         return (self.lower[draws] <= level) & (self.upper[draws] > level)
 
     def _bound_above(self, draw: int, level: float) -> None:
+        """Try to show that a draw is below ``level``, by the cheapest means first."""
+        if self._targets.shape[1] <= _MAX_MIXING_DIMENSION and self._corners:
+            self._mix_plans(draw, level)
+        if self.upper[draw] > level:
+            self._use_shared_moves(draw, level, 0.3 * (level - self.lower[draw]))
+
+    def _mix_plans(self, draw: int, level: float) -> None:
+        """Reach the target by a mixture of other draws' plans and of staying in place."""
+        corners = self._corners[:_MAX_CORNERS]
+        shifts = self._shifts
+        costs = self.upper[corners]
+        # The last equation, with a slack, keeps both the total weight and the cost in bounds.
+        system = np.zeros((shifts.shape[1] + 1, len(corners) + 1))
+        system[:-1, :-1], system[-1] = shifts[corners].T, 1.0
+        system[-1, :-1] = np.maximum(costs / (0.999 * level), 1.0)
+        try:
+            weights, miss = nnls(system, np.append(shifts[draw], 1.0))
+        except RuntimeError:  # Its iteration limit.
+            return
+        if miss < 1e-12:
+            self.upper[draw] = min(self.upper[draw], weights[:-1] @ costs)
+
+    def _use_shared_moves(self, draw: int, level: float, precision: float) -> None:
         """Look for a cheap plan among the moves that other draws have used."""
         program, start = self._program.aimed_at(self._targets[draw]), self._multipliers[draw]
-        room = level - self.lower[draw]
         x, share, _ = solve_restricted(
             program,
             self._shared,
             start,
             start,
             np.full(len(start), 1e-13 * self._scale),
-            gap=level,
-            target=0.5 * room,
+            gap=3 * level,
+            target=precision,
             feasible=True,
             max_steps=25,
         )
         cost = -program.certify(self._shared, share, x).bound
-        self.upper[draw] = min(self.upper[draw], cost)
+        if cost < self.upper[draw]:
+            if self.upper[draw] == np.inf:
+                self._corners.append(draw)
+            self.upper[draw] = cost
+            if cost < 1.5 * level and not self._searched[draw]:
+                self._multipliers[draw], self._own_multiplier[draw] = x, True
 
     def _solve(self, draw: int, *, roughly: bool) -> None:
-        target, resumed = self._targets[draw], self._searched[draw]
-        solution = self._program.aimed_at(target).solve(
+        target = self._targets[draw]
+        program = self._program.aimed_at(target)
+        if not self._searched[draw] and self._latest:
+            self._use_shared_moves(draw, self._latest, _ROUGH * self._latest)
+        start, gap, moves = None, None, program.stay
+        if self._own_multiplier[draw] and self._multipliers[draw].any():
+            start = self._multipliers[draw].copy()
+            size = abs(float(start @ (target - program.own_mean)))
+            close = slacks(self._shared, start) <= size
+            close[: program.n_rows] = True
+            gap, moves = _ROUGH * size, self._shared.moves.take(np.flatnonzero(close))
+
+        def is_rough_enough(best: Solution) -> bool:
+            return min(best.doubt, self.upper[draw] + best.value) < -_ROUGH * best.value
+
+        solution = program.solve(
             tol=TOL,
             max_iter=MAX_ITER,
-            start=self._multipliers[draw].copy() if resumed and self.lower[draw] > 0 else None,
-            moves=self._shared.moves,
-            gap=_ROUGH * self.lower[draw] if resumed and self.lower[draw] > 0 else None,
-            stop=(lambda best: best.doubt < -_ROUGH * best.value) if roughly else None,
+            start=start,
+            moves=moves,
+            gap=gap,
+            stop=is_rough_enough if roughly else None,
         )
         self._searched[draw] = True
         bounds = (self._targets - target) @ solution.x - solution.value
         better = (bounds > self.lower) & ~self.exact
         self.lower[better] = np.minimum(bounds, self.upper)[better]
-        self._multipliers[better] = solution.x
+        self._multipliers[better & ~self._own_multiplier] = self._multipliers[draw] = solution.x
+        self._own_multiplier[draw] = True
         if solution.status == "iteration_limit":
             warnings.warn(
                 f"A resampled profile was not certified in {MAX_ITER} rounds, so its lower bound "
@@ -125,19 +182,18 @@ class ProfileDraws:
         if solution.status == "unbounded":
             self.lower[draw] = np.inf
         elif solution.value < 0:
-            self._scale = -solution.value / float(solution.x @ solution.x)
+            self._latest = -solution.value
+            self._scale = self._latest / float(solution.x @ solution.x)
             self._share_moves(solution)
         if solution.status != "stopped":
             self.upper[draw], self.exact[draw] = self.lower[draw], True
 
     def _share_moves(self, solution: Solution) -> None:
         """Keep the new moves that are best, or nearly so, at this draw's multiplier."""
-        program, known = self._program, len(self._shared.moves.row)
-        if known > _MAX_SHARED_MOVES_PER_ROW * program.n_rows:
+        program, known, found = self._program, self._shared.moves, solution.working_set
+        if len(known.row) > _MAX_SHARED_MOVES_PER_ROW * program.n_rows:
             return
-        pieces = program.pieces(solution.working_set)
-        values = pieces.values(solution.x)
-        slack = tops(pieces, values)[pieces.row] - values
-        useful = slack <= -0.3 * solution.value
-        useful[:known] = True
-        self._shared = program.pieces(pieces.moves.take(np.flatnonzero(useful)))
+        useful = slacks(program.pieces(found), solution.x) <= -0.05 * solution.value
+        moves = known.join(found.take(np.flatnonzero(useful)))
+        _, first = np.unique(moves.column * program.n_rows + moves.row, return_index=True)
+        self._shared = program.pieces(moves.take(np.sort(first)))

@@ -297,7 +297,7 @@ def _advance(
             x[axis] += slack_step * d_x[axis]
             gradient[axis] += slack_step * _dot(hessian[axis], d_x)
         gap = _dot(share, slack)
-        remaining *= 1.0 - min(share_step, slack_step)
+        remaining *= 1.0 - share_step
     _row_sums(row, share, means)
     for k in range(size):
         share[k] /= means[row[k]]

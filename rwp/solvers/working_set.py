@@ -87,6 +87,8 @@ def minimize(
             break
 
         if share is not None:
+            if violation < 0.03 * promised and error < 1e-3 * abs(best.value):
+                error *= 1e-4  # The working set looks complete, so save a search.
             caution = min(caution * _caution_factor(violation / promised), 30 * error)
         caution = max(caution, 1e-6 * goal)
         if violation > 2 * promised:

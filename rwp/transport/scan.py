@@ -88,22 +88,25 @@ def _point_costs(
 
     Differences are taken directly: ‖a‖² + ‖b‖² − 2aᵀb cancels when points lie far from 0.
     """
-    d = len(columns)
-    if norm[0] != 2 or d < 4:
+    if norm[0] != 2:
         _box_costs(out, columns, first, count, point, point, norm)
         return
+    # Several axes at once save loads and stores of `out`. The first pass takes the odd ones.
+    odd = (len(columns) - 1) % 4 + 1
+    second, third, fourth = min(1, odd - 1), min(2, odd - 1), odd - 1
+    a, b = columns[0, first:], columns[second, first:]
+    c, e = columns[third, first:], columns[fourth, first:]
+    pa, pb, pc, pe = point[0], point[second], point[third], point[fourth]
+    wb, wc, we = 1.0 * (odd > 1), 1.0 * (odd > 2), 1.0 * (odd > 3)
     for j in range(count):
-        out[j] = 0.0
-    for axis in range(0, d - 3, 4):  # Four axes at once save loads and stores of `out`.
+        rest = wb * (b[j] - pb) ** 2 + wc * (c[j] - pc) ** 2 + we * (e[j] - pe) ** 2
+        out[j] = (a[j] - pa) ** 2 + rest
+    for axis in range(odd, len(columns), 4):
         a, b = columns[axis, first:], columns[axis + 1, first:]
         c, e = columns[axis + 2, first:], columns[axis + 3, first:]
         pa, pb, pc, pe = point[axis], point[axis + 1], point[axis + 2], point[axis + 3]
         for j in range(count):
             out[j] += (a[j] - pa) ** 2 + (b[j] - pb) ** 2 + (c[j] - pc) ** 2 + (e[j] - pe) ** 2
-    for axis in range(d - d % 4, d):
-        a, pa = columns[axis, first:], point[axis]
-        for j in range(count):
-            out[j] += (a[j] - pa) ** 2
     _apply_power(out, count, norm)
 
 

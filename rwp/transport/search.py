@@ -12,6 +12,7 @@ from rwp.transport.losses import Loss
 from rwp.transport.sample import Sample
 
 Score = Callable[[np.ndarray], np.ndarray]
+_ROUNDING = 1e-14
 _FACTOR_ALONE = (1.0, 1.0, 1.0, 0.0)
 
 
@@ -78,7 +79,9 @@ class MoveSearch:
             return self.loss.value(y, f) if factor is None else factor * self.loss.residual(y, f)
 
         y = labels = self.sample.y
-        records = Records(floor.copy(), np.full(len(y), -1), np.empty(len(y)))
+        # A move that ties the floor to rounding is one that the caller has already.
+        bar = floor * (1 + np.copysign(_ROUNDING, floor))
+        records = Records(bar, np.full(len(y), -1), np.empty(len(y)))
         if self.loss.classification:
             labels = self._search_classes(records, score, price)
         elif self.loss.ramp is not None:
@@ -90,7 +93,8 @@ class MoveSearch:
             self._search_in_numpy(records, score, price)
         rows = np.flatnonzero(records.column >= 0)
         columns = records.column[rows]
-        return records.gain, Moves(rows, columns, records.cost[rows], labels[rows], f[columns])
+        gains = np.where(records.column >= 0, records.gain, floor)
+        return gains, Moves(rows, columns, records.cost[rows], labels[rows], f[columns])
 
     def _search_classes(self, records: Records, score: Score, price: float) -> np.ndarray:
         """Search with one score per destination and class. Return the labels on arrival."""
