@@ -13,6 +13,7 @@ import rwp
 from rwp.cli import main, options
 from rwp.cli.examples import Comparison, load_example
 from rwp.cli.options import EXAMPLES
+from rwp.radius.methods import METHODS
 from rwp.transport.costs import COSTS
 from rwp.transport.losses import LOSSES
 
@@ -58,7 +59,9 @@ def test_help_loads_no_numerical_library():
     assert b"--target" in result.stdout
 
 
-def test_the_options_offer_every_loss_and_cost():
+def test_the_options_offer_every_loss_cost_and_method():
+    # Monte Carlo needs a data model, which only Python can give.
+    assert {*options.RADIUS_METHODS, "monte_carlo"} == set(METHODS)
     assert (set(options.LOSSES), set(options.COSTS)) == (set(LOSSES), set(COSTS))
 
 
@@ -78,6 +81,8 @@ def test_radius_zero_is_least_squares_in_the_users_units(frame, saved):
         (["--no-intercept"], {"fit_intercept": False}),
         (["--no-standardize"], {"standardize": False}),
         (["--cost", "euclidean"], {"cost": "euclidean"}),
+        (["--cost", "sqcityblock", "--loss", "huber"], {"cost": "sqcityblock", "loss": "huber"}),
+        (["--loss", "huber", "--huber-threshold", 0.5], {"loss": rwp.HuberLoss(0.5)}),
         (["--confidence-level", 0.8, "--seed", 3], {"confidence_level": 0.8, "random_state": 3}),
     ],
 )
@@ -113,6 +118,19 @@ def test_the_profile_is_the_librarys_in_the_files_units(frame, saved):
         region.upper / spread, rel=1e-3
     )
     assert "p-value  0.01 " in run("profile", *saved(frame), *FEW_DRAWS).stdout
+
+
+def test_the_radius_can_come_from_a_law(frame, saved):
+    result = run_json("radius", *saved(frame), "--method", "finite_law", "--no-standardize")
+    expected = rwp.select_radius(frame[["age", "dose"]], frame["y"], method="finite_law", rng=0)
+    assert result["radius"] == pytest.approx(expected.radius, rel=1e-6)
+
+
+def test_the_quantile_loss_leaves_its_share_of_labels_below_the_fit(frame, saved):
+    result = run_json("fit", *saved(frame), "--radius", 0, "--loss=quantile", "--quantile", 0.8)
+    rows = frame.dropna()
+    errors = rows["y"] - rows[["age", "dose"]] @ pd.Series(result["coef"]) - result["intercept"]
+    assert (errors < -1e-4).mean() <= 0.8 <= (errors < 1e-4).mean()
 
 
 def test_the_task_can_be_set(frame, saved):

@@ -9,6 +9,7 @@ from scipy import optimize, sparse
 
 import rwp
 from rwp.inference.setting import Setting
+from rwp.radius.methods import bootstrap_draws
 
 DRAWS = {"n_resamples": 39, "rng": 0}
 LOSSES = ["squared", "logistic"]
@@ -82,12 +83,15 @@ def test_the_moves_name_rows_by_the_index_and_add_up_to_the_worst_case():
 @pytest.mark.parametrize(("n", "pool", "d"), [(40, 60, 2), (9, 2, 4)])
 def test_counts_and_rough_draws_match_the_order_statistics(n, pool, d):
     X, y, _ = random_problem(4, n=n, pool=pool, d=d)
-    setting = Setting.of(X, y, "squared", None, True, None)
-    every = setting.draws(**DRAWS)
+
+    def draws():
+        return bootstrap_draws(Setting.of(X, y, "squared", None, True, **DRAWS, n_jobs=None))
+
+    every = draws()
     exact = np.array([every.order_statistic(rank) for rank in range(1, 40)])
     assert np.isinf(exact).any() == (pool == 2)
     for level in 0.0, *(exact[[2, 19, 36]] * 1.001), 1e9, np.inf:
-        assert setting.draws(**DRAWS).count_from(level) == np.sum(exact >= level)
+        assert draws().count_from(level) == np.sum(exact >= level)
     assert np.sort(rwp.resample_profile(X, y, **DRAWS)) == pytest.approx(exact, rel=0.05)
 
 

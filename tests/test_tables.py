@@ -251,6 +251,9 @@ def test_a_schema_encodes_a_new_file(load, tmp_path):
     path.write_text("weight,kind,größe\n5,c,1.5\n", encoding="utf-8")
     assert schema.encode(read_table(path, schema.columns, Format())).tolist() == [[1.5, 0, 0, 1, 5]]
 
+    path.write_text("Net Weight,y\n5,1\n", encoding="utf-8")
+    assert read_table(path, ["net_weight"], Format())["net_weight"].numbers().tolist() == [5]
+
     path.write_text("weight,kind,größe\n5,z,1.5\n", encoding="utf-8")
     with pytest.raises(ValueError, match="row 2, column 'kind': 'z' is not one of the model's"):
         schema.encode(read_table(path, schema.columns, Format()))

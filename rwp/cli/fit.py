@@ -71,6 +71,7 @@ def fit(
     model = estimator(
         radius,
         ridge=ridge,
+        loss=method.make_loss(data.task),
         cost=method.cost,
         fit_intercept=method.fit_intercept,
         standardize=method.standardize,

@@ -20,6 +20,7 @@ EXAMPLES = {"diabetes": "regression", "breast-cancer": "classification"}
 LOSSES = ("squared", "huber", "absolute", "quantile", "logistic", "hinge")
 _DISTANCES = ("euclidean", "cityblock", "chebyshev", "mahalanobis", "graph")
 COSTS = tuple(prefix + name for name in _DISTANCES for prefix in ("sq", ""))
+RADIUS_METHODS = ("bootstrap", "finite_law", "limit_law")
 INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 

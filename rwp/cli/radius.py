@@ -12,11 +12,19 @@ from rwp.cli.console import Command, announce_compilation, print_json
 
 @click.command(cls=Command, short_help="Choose the radius from the data.")
 @options.source_options
+@click.option(
+    "--method",
+    "rule",
+    type=click.Choice(options.RADIUS_METHODS),
+    default="bootstrap",
+    show_default=True,
+    help="The laws are quicker than the bootstrap, but cover less often with many features.",
+)
 @options.method_options
 @options.json_option
 @options.format_options
 def radius(
-    source: options.Source, method: options.Method, as_json: bool, form: options.Format
+    source: options.Source, rule: str, method: options.Method, as_json: bool, form: options.Format
 ) -> None:
     """Choose the radius δ* from the data.
 
@@ -31,7 +39,11 @@ def radius(
     X, _ = data.in_units(method)
     with announce_compilation():
         selection = rwp.select_radius(
-            X, data.y, confidence_level=method.confidence_level, **method.keywords(data.task)
+            X,
+            data.y,
+            method=rule,
+            confidence_level=method.confidence_level,
+            **method.keywords(data.task),
         )
     if as_json:
         result = radius_json(selection.radius) | {"selection": selection_json(selection)}
@@ -59,4 +71,4 @@ def settings_json(method: options.Method, task: str) -> dict[str, Any]:
 def selection_json(selection: Any) -> dict[str, Any]:
     """Return how δ* was chosen."""
     names = ("interval", "null_radius", "confidence_level", "method", "n_resamples", "notes")
-    return {name: getattr(selection, name) for name in names}
+    return {name: getattr(selection, name) for name in (*names, "intrinsic_dimension", "rate")}

@@ -83,13 +83,13 @@ def _refit(setting: Setting, coef: np.ndarray, moves: Moves, mass: np.ndarray) -
 
 
 def _evaluate(setting: Setting, coef: np.ndarray, moves: Moves, mass: np.ndarray) -> _Point:
-    sample, loss = setting.search.sample, setting.search.loss
+    sample, loss = setting.sample, setting.loss
     equation = setting.equation(coef)
     Z, f = equation.program.Z, sample.X @ coef + equation.intercept
     arrived, there = Z[moves.column], f[moves.column]
     pull = -mass * loss.derivative(moves.label, there)
     stiffness = (arrived.T * (mass * loss.curvature(moves.label, there))) @ arrived
-    if setting.design.has_intercept and loss.classification:
+    if setting.fit_intercept and loss.classification:
         # The mean at which z is centred is weighted by the curvature, so it moves with the model.
         own, h = f[sample.labeled], _THIRD_DERIVATIVE_STEP
         change = (loss.curvature(sample.y, own + h) - loss.curvature(sample.y, own - h)) / (2 * h)
@@ -104,14 +104,14 @@ def _solve(matrix: np.ndarray, vector: np.ndarray) -> np.ndarray:
 
 def _unit(setting: Setting) -> float:
     """Return an ordinary size for the linear prediction."""
-    y = setting.search.sample.y
-    if setting.search.loss.classification:
+    y = setting.sample.y
+    if setting.loss.classification:
         return 1.0
-    return float(np.std(y) if setting.design.has_intercept else np.sqrt(np.mean(y**2)))
+    return float(np.std(y) if setting.fit_intercept else np.sqrt(np.mean(y**2)))
 
 
 def _is_far(setting: Setting, coef: np.ndarray) -> bool:
-    change = setting.search.sample.X @ (coef - setting.pilot.coef)
-    if setting.design.has_intercept:
+    change = setting.sample.X @ (coef - setting.pilot.coef)
+    if setting.fit_intercept:
         change -= change.mean()
     return bool(np.sqrt(np.mean(change**2)) > _FAR * _unit(setting))

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rwp.inference.extremes import farthest
-from rwp.inference.setting import SEPARABLE, Setting
+from rwp.inference.setting import Setting
 from rwp.problems.profile import checked_coef
 from rwp.problems.report import Summary, report
-from rwp.radius.methods import quantile_ranks
+from rwp.radius.methods import bootstrap_draws, pilot_notes, quantile_ranks
 from rwp.transport.checks import check_count, check_fraction
 from rwp.transport.costs import CostLike
 from rwp.transport.losses import Loss
@@ -122,19 +122,19 @@ def confidence_region(
     (False, True)
     """
     level = check_fraction("confidence_level", confidence_level)
-    setting = Setting.of(X, y, loss, cost, fit_intercept, n_jobs)
-    d = len(setting.pilot.coef)
+    setting = Setting.of(X, y, loss, cost, fit_intercept, n_resamples, rng, n_jobs)
+    d = setting.sample.X.shape[1]
     if d > MAX_REGION_FEATURES:
         raise ValueError(
             f"X has {d:,} features, and a region's ranges are limited to {MAX_REGION_FEATURES}. "
             "Select features, or test given coefficients instead."
         )
-    draws = setting.draws(n_resamples, rng)
-    radius = draws.order_statistic(quantile_ranks(level, n_resamples)[1])
+    _, rank, _ = quantile_ranks(level, n_resamples)
+    radius = bootstrap_draws(setting).order_statistic(rank)
     ends = np.tile([[-np.inf], [np.inf]], d)
-    notes = []
+    notes = list(pilot_notes(setting.pilot))
     if setting.pilot.penalised:
-        notes.append(f"{SEPARABLE} The region is unbounded, and no range is given.")
+        notes.append("With separable classes the region is unbounded, and no range is given.")
     elif radius == np.inf:
         notes.append(
             "δ* is infinite, so no model can be ruled out. Label more rows, add unlabeled ones, "
@@ -169,6 +169,6 @@ def confidence_region(
 
 def _identified(setting: Setting) -> np.ndarray:
     """Return which coefficients the labeled rows determine: those whose axis the rows span."""
-    scale = standardize(setting.search.sample.X)[2]
+    scale = standardize(setting.sample.X)[2]
     span = np.linalg.qr(setting.pilot.design.basis / scale[:, None])[0]
     return np.vecdot(span, span) > 1 - 1e-9

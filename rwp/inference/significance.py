@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rwp.inference.setting import SEPARABLE, Setting
+from rwp.inference.setting import Setting
 from rwp.problems.profile import checked_coef
 from rwp.problems.report import Summary, report
+from rwp.radius.methods import bootstrap_draws, pilot_notes
 from rwp.transport.costs import CostLike
 from rwp.transport.losses import Loss
 
@@ -88,13 +89,13 @@ def profile_test(
     >>> profile_test(X, y, [0.0, 0.0], n_resamples=99, rng=rng).pvalue
     0.01
     """
-    setting = Setting.of(X, y, loss, cost, fit_intercept, n_jobs)
-    coef = checked_coef(coef, len(setting.pilot.coef))
-    draws = setting.draws(n_resamples, rng)
+    setting = Setting.of(X, y, loss, cost, fit_intercept, n_resamples, rng, n_jobs)
+    coef = checked_coef(coef, setting.sample.X.shape[1])
+    draws = bootstrap_draws(setting)
     statistic = setting.profile(coef)
     reached = draws.count_from(statistic)
     pvalue = (1 + reached) / (1 + n_resamples)
-    notes = [SEPARABLE] * setting.pilot.penalised
+    notes = list(pilot_notes(setting.pilot))
     if reached == 0:
         notes.append(
             "No resample reached R_n, so the p-value is the least that this many can give."
@@ -133,5 +134,5 @@ def resample_profile(
     -------
     ndarray of shape (n_resamples,)
     """
-    setting = Setting.of(X, y, loss, cost, fit_intercept, n_jobs)
-    return setting.draws(n_resamples, rng).rough_values()
+    setting = Setting.of(X, y, loss, cost, fit_intercept, n_resamples, rng, n_jobs)
+    return bootstrap_draws(setting).rough_values()

@@ -16,7 +16,7 @@ _TOP_ROWS = 50
 
 
 def _key(name: str) -> str:
-    return " ".join(tidy(name).casefold().split())
+    return " ".join(tidy(name).casefold().replace("_", " ").split())
 
 
 @dataclass(frozen=True)
