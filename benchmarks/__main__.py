@@ -6,11 +6,11 @@ import click
 from threadpoolctl import threadpool_limits
 
 import rwp
-from benchmarks import solvers
+from benchmarks import solvers, supervised
 from benchmarks.inputs import gaussian
 from benchmarks.measure import Comparison
 
-GROUPS = {"profile": solvers.profiles, "fit": solvers.fits}
+GROUPS = {"profile": solvers.profiles, "fit": solvers.fits, "supervised": supervised.fits}
 
 
 def table_row(row: Comparison) -> str:

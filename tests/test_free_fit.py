@@ -44,6 +44,17 @@ def test_fit_is_the_penalised_fit(loss, order, shape, options):
 
 
 @pytest.mark.parametrize("order", ORDERS)
+@pytest.mark.parametrize("case", ["correlated", "duplicate", "noiseless", "wide"])
+def test_square_root_lasso_where_the_direct_method_may_fail(case, order):
+    X, y = data("squared", *((10, 15) if case == "wide" else (40, 8)))
+    X = {"correlated": X + 10 * X[:, :1], "duplicate": X[:, [0, 0, 1, 2]]}.get(case, X)
+    y = X[:, 0] - X[:, 1] if case == "noiseless" else y
+    problem, _, power = penalised_problem(X, y, 0.02, "squared", order)
+    expected = solve_accurately(problem) ** power
+    assert fit(X, y, 0.02, "squared", order).value == pytest.approx(expected, rel=1e-6)
+
+
+@pytest.mark.parametrize("order", ORDERS)
 @pytest.mark.parametrize("loss", [name for name in LOSSES if name != "logistic"])
 def test_worst_case_spends_the_budget_and_attains_the_value(loss, order):
     X, y = data(loss)
@@ -129,9 +140,9 @@ def test_raw_separable_features_are_certified(loss, order):
 @pytest.mark.parametrize("loss", LOSSES)
 def test_bounds_hold_at_the_iteration_limit(loss):
     X, y = data(loss)
-    exact = fit(X, y, 0.05, loss).value
+    exact = fit(X, y, 0.05, loss, ridge=0.01).value
     with pytest.warns(rwp.ConvergenceWarning):
-        result = fit(X, y, 0.05, loss, max_iter=4)
+        result = fit(X, y, 0.05, loss, ridge=0.01, max_iter=4)
     assert result.status == "iteration_limit"
     assert result.lower <= exact <= result.upper
 

@@ -16,6 +16,7 @@ from rwp.problems.free_forms import free_form
 from rwp.problems.free_results import FreeFitResult, empty_plan
 from rwp.problems.results import FitResult
 from rwp.solvers.newton import best_constant, separated_rows
+from rwp.solvers.root_lasso import solve_root_lasso
 from rwp.solvers.saddle import Saddle, minimize
 from rwp.solvers.saddle_terms import EuclideanNorm, MaxNorm, RampSum, SoftplusSum, Term
 from rwp.solvers.working_set import MAX_ITER, TOL
@@ -26,7 +27,7 @@ from rwp.transport.units import centered, whiten
 
 _NORMS = {1: RampSum, 2: EuclideanNorm, np.inf: MaxNorm}
 # Solving past the tolerance leaves room to round small coefficients to exactly 0.
-_MARGIN = 0.01
+_MARGIN = 0.1
 _NULL_NOTE = (
     "Every coefficient is 0: at this radius the penalty outweighs all of the signal. For a model "
     "that uses the features, give a smaller radius."
@@ -61,6 +62,7 @@ class FreeFitProblem:
             if not loss.classification:
                 deviations, level = centered(self._y[:, None])
                 self._y, self._shift = deviations[:, 0], float(level[0])
+        self._moments = np.einsum("ij,ij->j", self._X, self._X) / len(self._y)
         # A gap this small is rounding, however near to 0 the value is.
         self._floor = 1e-14 * float(loss.value(self._y, 0 * self._y).mean())
 
@@ -72,16 +74,22 @@ class FreeFitProblem:
         """Return the robust fit."""
         form = self._form
         # Past this radius no gradient can outweigh the penalty.
-        if radius >= np.mean(form.length(self._X) ** form.power):
+        if radius ** (1 / form.power) >= np.sqrt(self._moments) @ np.abs(form.root).sum(axis=1):
             coef, constant = 0 * self._mean, self._null_intercept()
             value = self._objective(coef, constant, 0.0, 0.0)
             return self._result(coef, constant, Saddle(coef, value, value), radius, ridge)
         weight = math.sqrt(radius) if form.power == 2 else radius * form.slope
+        if form.power == 2 and radius > 0 and ridge == 0:
+            # Centred rows and targets leave the intercept at 0.
+            found = solve_root_lasso(self._X @ form.root, self._y, weight, form.dual_order)
+            if found and found.value - found.lower <= _MARGIN * self._tol * found.value:
+                found.value, found.lower = found.value**2, found.lower**2
+                return self._result(form.root @ found.theta, 0.0, found, radius, ridge)
         coef, constant, found = self._minimize(weight, ridge)
         found.value = self._objective(coef, constant, weight, ridge)
         allowed = max(found.value, found.lower * (1 + 0.5 * self._tol))
         # An interior point leaves a trace on every coefficient that should be 0.
-        effect = np.abs(coef) * (np.abs(self._X).max(axis=0) + radius ** (1 / form.power))
+        effect = np.abs(coef) * (np.sqrt(self._moments) + radius ** (1 / form.power))
         shares = (1.0, 1e-4, 1e-6, 1e-8) if form.dual_order == 1 else (1.0,)
         for share in shares if radius else ():
             sparse = np.where(effect > share * effect.max(), coef, 0.0)
@@ -167,7 +175,7 @@ class FreeFitProblem:
                     best.theta, best.value = found.theta, root**2 + quadratic
                 bound = s * (2 * found.lower - s) if penalty.any() else found.lower**2
                 best.lower, best.n_iter = max(best.lower, bound), best.n_iter + found.n_iter
-                close = best.value - best.lower <= 10 * _MARGIN * self._tol * best.value
+                close = best.value - best.lower <= 3 * _MARGIN * self._tol * best.value
                 done = close or not penalty.any()
                 excesses[log_s] = 0.0 if done else math.log(max(root, 1e-14 * start)) - log_s
             return excesses[log_s]

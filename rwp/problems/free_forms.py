@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rwp.solvers.root_lasso import DUAL_ORDER
 from rwp.transport.checks import check_choice
 from rwp.transport.costs import CostLike, MahalanobisCost, NormCost, as_cost
 from rwp.transport.losses import HingeLoss, LogisticLoss, Loss, SquaredLoss
 from rwp.transport.units import whiten
-
-_DUAL_ORDER = {1: np.inf, 2: 2, np.inf: 1}
 
 
 def is_free(support: object) -> bool:
@@ -43,7 +42,7 @@ class FreeForm:
 
     @property
     def dual_order(self) -> float:
-        return _DUAL_ORDER[self.order]
+        return DUAL_ORDER[self.order]
 
     @property
     def has_profile(self) -> bool:

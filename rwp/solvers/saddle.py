@@ -60,11 +60,12 @@ def minimize(
         before = best.value - best.lower
         if value < best.value:
             best.theta, best.value = theta, value
+        # What is left of the gradient is charged at this point's size.
+        residue = float(np.abs(gradient) @ np.abs(theta))
         size = np.abs(terms[0].dual).sum() + reach + np.abs(penalty) @ np.abs(theta)
         if (np.abs(gradient) <= _STATIONARY * size + rounding).all():
             bound = -sum(float(term.dual @ term.offset) + term.conjugate() for term in terms)
-            # What is left of the gradient is charged at this point's size.
-            best.lower = max(best.lower, bound - quadratic - float(abs(gradient) @ abs(theta)))
+            best.lower = max(best.lower, bound - quadratic - residue)
         gap, goal = best.value - best.lower, tol * best.value + floor
         products = sum(term.gap() for term in terms)
         stalls = stalls + 1 if products < 100 * goal and gap > 0.5 * before else 0
@@ -73,7 +74,9 @@ def minimize(
         try:
             with np.errstate(over="raise", invalid="raise", divide="raise"):
                 least = 0.1 * min(goal, products) / degree
-                theta = theta + _step(terms, errors, penalty, gradient, products / degree, least)
+                # Near the end the system is ill-conditioned, and a second pass removes rounding.
+                passes = 1 + (products < 1e-4 * best.value and residue > 0.01 * goal)
+                theta = theta + _step(terms, errors, penalty, gradient, least, passes)
         except (FloatingPointError, np.linalg.LinAlgError):
             break
     return best
@@ -84,8 +87,8 @@ def _step(
     errors: Sequence[np.ndarray],
     penalty: np.ndarray,
     gradient: np.ndarray,
-    product: float,
     least: float,
+    passes: int,
 ) -> np.ndarray:
     """Advance the terms by one of Mehrotra's predictor-corrector steps. Return θ's step."""
     from scipy.linalg.lapack import dpotrf, dpotrs
@@ -113,11 +116,11 @@ def _step(
         return step, min(term.longest() for term in terms)
 
     reach = min(direction(1)[1], 1.0)
-    left = sum(term.gap(reach) for term in terms) / sum(term.gap() for term in terms)
+    products, degree = sum(term.gap() for term in terms), sum(term.degree for term in terms)
+    left = sum(term.gap(reach) for term in terms) / products
     for term in terms:
-        term.aim(max(product * left**3, least), reach)
-    # The system is ill-conditioned near the end. A second pass removes the first one's rounding.
-    step, longest = direction(2)
+        term.aim(max(products / degree * left**3, least))
+    step, longest = direction(passes)
     length = min(0.99 * longest, 1.0)
     for term in terms:
         term.advance(length)

@@ -23,7 +23,8 @@ class Term(ABC):
     _dual_step: np.ndarray
 
     def __init__(self, matrix: np.ndarray, offset: np.ndarray, weight: float) -> None:
-        self.matrix, self.offset, self.weight = matrix, offset, weight
+        # Long columns make the products with tall matrices faster.
+        self.matrix, self.offset, self.weight = np.asfortranarray(matrix), offset, weight
 
     @property
     def degree(self) -> int:
@@ -50,11 +51,9 @@ class Term(ABC):
     def respond(self, change: np.ndarray) -> np.ndarray:
         """Set the step that goes with a change in e, and return its change in u."""
 
-    def aim(self, product: float, trust: float) -> None:
-        """Aim at ``product``, allowing for ``trust`` times the last step's second-order error."""
-        self._target = (
-            product - self.slack * self.price - trust * self._slack_step * self._price_step
-        )
+    def aim(self, product: float) -> None:
+        """Aim at ``product``, allowing for the last step's second-order error."""
+        self._target = product - self.slack * self.price - self._slack_step * self._price_step
 
     def longest(self) -> float:
         """Return the length of step that reaches the boundary."""
@@ -184,12 +183,9 @@ class MaxNorm(Term):
 class EuclideanNorm(Term):
     """weight · ‖e‖₂. The slack (weight, u) and the price (t, −e) lie in the second-order cone.
 
-    Steps use Nesterov and Todd's scaling, which maps both to one point.
+    Steps use Nesterov and Todd's scaling, which maps both to one point. Their one product counts
+    as ``degree`` many, or the other terms would push it against the boundary.
     """
-
-    @property
-    def degree(self) -> int:
-        return 1
 
     def value(self, e: np.ndarray) -> float:
         return self.weight * math.sqrt(e @ e)
@@ -197,7 +193,7 @@ class EuclideanNorm(Term):
     def start(self, product: float) -> None:
         self.dual = np.zeros(len(self.matrix))
         self.slack = np.append(self.weight, self.dual)
-        height = product / self.weight + 1.5 * np.linalg.norm(self.offset)
+        height = self.degree * product / self.weight + 1.5 * np.linalg.norm(self.offset)
         self.price = np.append(height, self.offset)
 
     def linearize(self, e: np.ndarray) -> np.ndarray:
@@ -212,12 +208,13 @@ class EuclideanNorm(Term):
         bent = self.matrix - self._bend[:, None] * (self._bend @ self.matrix)
         return self.matrix.T @ bent / self._stretch
 
-    def aim(self, product: float, trust: float) -> None:
+    def aim(self, product: float) -> None:
         root = math.sqrt(self._stretch)
         point = root * _boost(self._axis, self.slack, 1)
         first = _boost(self._axis, self._slack_step, 1)
-        second = -trust * _boost(self._axis, self._price_step, -1)
-        head, tail = product + first @ second, first[0] * second[1:] + second[0] * first[1:]
+        second = -_boost(self._axis, self._price_step, -1)
+        head = self.degree * product + first @ second
+        tail = first[0] * second[1:] + second[0] * first[1:]
         # Divide (head, tail) by the point, in the cone's Jordan algebra.
         quotient = np.empty(len(point))
         quotient[0] = (point[0] * head - point[1:] @ tail) / math.prod(self._sizes)
