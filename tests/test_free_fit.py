@@ -79,7 +79,8 @@ def test_pool_is_ignored_and_can_only_lower_the_worst_case(loss):
     y[30:] = np.nan
     result = rwp.solve(X, y, 0.1, loss=loss, support="free")
     assert result.value == fit(X[:30], y[:30], 0.1, loss).value
-    assert result.plan.shape == (30, 120)
+    with pytest.raises(ValueError, match="plan over the rows"):
+        rwp.worst_case_moves(X, y, result)
     cost = "sqeuclidean" if loss == "squared" else "euclidean"
     assert rwp.solve(X, y, 0.1, loss=loss, cost=cost).value < result.value
 

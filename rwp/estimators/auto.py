@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
+from typing import cast
 
 import numpy as np
 
 from rwp.estimators.reference import Reference, fit_reference
 from rwp.estimators.tuning import MakeProblem, Tuning
+from rwp.problems.fit import FitProblem
 from rwp.transport.costs import Cost, MahalanobisCost, as_cost
 from rwp.transport.sample import Sample
 from rwp.transport.units import standardize
@@ -56,7 +58,7 @@ def tune_by_reference(
         radius, notes = 0.0, [_MANY_LABELS_NOTE]
     if cost is None and radius is None:
         cost, chosen, notes = learned_cost(reference, intercept), (*chosen, "cost"), [_COST_NOTE]
-    problem = make_problem(sample, as_cost(cost))
+    problem = cast(FitProblem, make_problem(sample, as_cost(cost)))
     power = problem.search.cost.power
     radius_unit = problem.search.far_cost * (0.15 / np.sqrt(n)) ** power
     ridge_unit = float(sample.X.var(axis=0).mean()) / n or 1.0

@@ -17,7 +17,8 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 from rwp.estimators.auto import tune_by_reference
 from rwp.estimators.tuning import MakeProblem, Tuning
 from rwp.estimators.validation import tune_by_validation
-from rwp.problems.fit import FitProblem
+from rwp.problems.free_forms import free_cost, is_free
+from rwp.problems.path import fit_problem
 from rwp.problems.report import Summary
 from rwp.radius.results import RadiusResult
 from rwp.radius.selection import select_radius
@@ -41,6 +42,7 @@ class _RobustLinearModel(BaseEstimator):
         ridge: float | str | None = None,
         loss: str | Loss | None = None,
         cost: CostLike = None,
+        support: str = "pool",
         fit_intercept: bool = True,
         standardize: bool = True,
         confidence_level: float = 0.95,
@@ -54,6 +56,7 @@ class _RobustLinearModel(BaseEstimator):
         self.ridge = ridge
         self.loss = loss
         self.cost = cost
+        self.support = support
         self.fit_intercept = fit_intercept
         self.standardize = standardize
         self.confidence_level = confidence_level
@@ -67,8 +70,9 @@ class _RobustLinearModel(BaseEstimator):
         """Fit to all rows of ``X``. A missing ``y`` marks an unlabeled one."""
         loss, (radius, ridge) = self._checked_loss(), self._checked_settings()
         make_problem = partial(
-            _problem,
+            fit_problem,
             loss=loss,
+            support=self.support,
             fit_intercept=self.fit_intercept,
             tol=check_fraction("tol", self.tol),
             max_iter=check_count("max_iter", self.max_iter),
@@ -103,7 +107,7 @@ class _RobustLinearModel(BaseEstimator):
         """Return the radius and the ridge, or None for one that is to be chosen."""
         radius = _number_unless("radius", self.radius, RADIUS_RULES, finite=False)
         if self.ridge is None:
-            return radius, None if self.radius == "auto" else 0.0
+            return radius, None if self.radius == "auto" and not is_free(self.support) else 0.0
         return radius, _number_unless("ridge", self.ridge, ("auto",), finite=True)
 
     def _checked_sample(self, X: ArrayLike, y: Any) -> Sample:
@@ -125,11 +129,12 @@ class _RobustLinearModel(BaseEstimator):
         radius: float | None,
         ridge: float | None,
     ) -> Tuning:
-        cost = as_cost(self.cost)
+        free = is_free(self.support)
+        cost = free_cost(loss, self.cost) if free else as_cost(self.cost)
         if radius is not None and ridge is not None:
             return Tuning(radius=radius, ridge=ridge, cost=cost)
         # The reference predicts a mean or a probability, which other losses do not aim at.
-        if self.radius == "cv" or loss != self._usual_loss:
+        if free or self.radius == "cv" or loss != self._usual_loss:
             return tune_by_validation(
                 sample, make_problem, cost, radius=radius, ridge=ridge, rng=self._rng()
             )
@@ -156,6 +161,7 @@ class _RobustLinearModel(BaseEstimator):
             targets,
             loss=loss,
             cost=self.cost,
+            support=self.support,
             fit_intercept=self.fit_intercept,
             confidence_level=self.confidence_level,
             n_resamples=self.n_resamples,
@@ -200,10 +206,6 @@ class _RobustLinearModel(BaseEstimator):
         return fit if self.selection_ is None else self.selection_.summary().then(fit)
 
 
-def _problem(sample: Sample, cost: Any, *, loss: Loss, **options: Any) -> FitProblem:
-    return FitProblem(sample, loss, cost, **options)
-
-
 def _number_unless(name: str, value: Any, rules: tuple[str, ...], finite: bool) -> float | None:
     if not isinstance(value, str):
         return check_nonnegative(name, value, finite=finite)
@@ -228,6 +230,9 @@ class SSLDRORegressor(RegressorMixin, _RobustLinearModel):
         As in `solve`. With any but the default, squared or logistic, "auto" cross-validates.
     cost : str, Cost or callable, optional
         As in `solve`. By default it is learned if the radius is "auto", and else "sqeuclidean".
+    support : {"pool", "free"}
+        "free" is supervised DRO, as in `solve`. There "auto" cross-validates the radius, and the
+        ridge is 0 by default.
     standardize : bool
         Whether to standardise the features over all rows. The radius and the ridge then apply
         to the standardised features. ``coef_`` is always in the original units.

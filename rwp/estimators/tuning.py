@@ -5,14 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rwp.problems.fit import FitProblem
-from rwp.problems.path import RadiusPath
+from rwp.problems.path import Problem, RadiusPath
 from rwp.problems.report import Summary, report
 from rwp.transport.costs import COSTS, Cost, CostLike
 from rwp.transport.sample import Sample
 
 # Sets up the estimator's problem for any rows and cost.
-MakeProblem = Callable[[Sample, Cost], FitProblem]
+MakeProblem = Callable[[Sample, Cost], Problem]
 
 
 @dataclass(frozen=True)

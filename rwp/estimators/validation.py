@@ -28,7 +28,7 @@ def tune_by_validation(
 ) -> Tuning:
     """Return the settings with the least held-out loss. None leaves a setting open."""
     problem = make_problem(sample, cost)
-    loss = problem.search.loss
+    loss = problem.loss
     ridges = _ridge_grid(sample, loss) if ridge is None else [ridge]
     folds = _folds(sample, rng)
     radii = (default_radii(problem, min(ridges)) if radius is None else np.array([radius])).tolist()

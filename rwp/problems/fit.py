@@ -120,7 +120,7 @@ class FitProblem:
         max_iter: int = MAX_ITER,
         n_jobs: int | None = None,
     ) -> None:
-        self._tol, self._max_iter = tol, max_iter
+        self.loss, self._tol, self._max_iter = loss, tol, max_iter
         self._shift = 0.0
         if fit_intercept and loss.ramp is not None:
             # The loss sees only y − f, so an offset in y would cost digits and change nothing.

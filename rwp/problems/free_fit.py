@@ -13,7 +13,7 @@ import numpy as np
 
 from rwp.errors import NoFiniteOptimumError
 from rwp.problems.free_forms import free_form
-from rwp.problems.free_results import FreeFitResult, empty_plan
+from rwp.problems.free_results import FreeFitResult
 from rwp.problems.results import FitResult
 from rwp.solvers.newton import best_constant, separated_rows
 from rwp.solvers.root_lasso import solve_root_lasso
@@ -53,7 +53,7 @@ class FreeFitProblem:
                 f'support="free" is a penalised fit only if labels never flip; got flip_cost='
                 f'{flip_cost!r}. Leave flip_cost out, or use support="pool".'
             )
-        self._sample, self._loss, self._form = sample, loss, free_form(loss, cost, sample.X)
+        self.loss, self.form = loss, free_form(loss, cost, sample.X)
         self._has_intercept, self._tol, self._max_iter = fit_intercept, tol, max_iter
         self._X, self._y = sample.X[sample.labeled], sample.y
         self._mean, self._shift = np.zeros(self._X.shape[1]), 0.0
@@ -63,6 +63,9 @@ class FreeFitProblem:
                 deviations, level = centered(self._y[:, None])
                 self._y, self._shift = deviations[:, 0], float(level[0])
         self._moments = np.einsum("ij,ij->j", self._X, self._X) / len(self._y)
+        # Past this radius no gradient can outweigh the penalty.
+        widths = np.sqrt(self._moments) @ np.abs(self.form.root)
+        self._ceiling = float(np.linalg.norm(widths, self.form.order)) ** self.form.power
         # A gap this small is rounding, however near to 0 the value is.
         self._floor = 1e-14 * float(loss.value(self._y, 0 * self._y).mean())
 
@@ -72,9 +75,8 @@ class FreeFitProblem:
 
     def solve(self, radius: float, ridge: float = 0.0) -> FreeFitResult:
         """Return the robust fit."""
-        form = self._form
-        # Past this radius no gradient can outweigh the penalty.
-        if radius ** (1 / form.power) >= np.sqrt(self._moments) @ np.abs(form.root).sum(axis=1):
+        form = self.form
+        if radius >= self._ceiling:
             coef, constant = 0 * self._mean, self._null_intercept()
             value = self._objective(coef, constant, 0.0, 0.0)
             return self._result(coef, constant, Saddle(coef, value, value), radius, ridge)
@@ -99,18 +101,31 @@ class FreeFitProblem:
                 break
         return self._result(coef, constant, found, radius, ridge)
 
+    def null_radius(self) -> float:
+        """Return the radius from which the fit has no coefficients.
+
+        For a loss with a kink it is found by halving, and may be up to twice too large.
+        """
+        if self.loss.differentiable:
+            residuals = self.loss.residual(self._y, np.full(len(self._y), self._null_intercept()))
+            return float(self.form.balancing_radius(self._X, residuals))
+        radius = self._ceiling
+        while radius > 1e-6 * self._ceiling and not self.solve(radius / 2).coef.any():
+            radius /= 2
+        return radius
+
     def _null_intercept(self) -> float:
-        return best_constant(self._loss, self._y) if self._has_intercept else 0.0
+        return best_constant(self.loss, self._y) if self._has_intercept else 0.0
 
     def _objective(self, coef: np.ndarray, constant: float, weight: float, ridge: float) -> float:
-        fit = float(self._loss.value(self._y, self._X @ coef + constant).mean())
-        power = self._form.power
-        worst = (fit ** (1 / power) + weight * self._form.size(coef)) ** power
+        fit = float(self.loss.value(self._y, self._X @ coef + constant).mean())
+        power = self.form.power
+        worst = (fit ** (1 / power) + weight * self.form.size(coef)) ** power
         return worst + ridge / 2 * float(coef @ coef)
 
     def _minimize(self, weight: float, ridge: float) -> tuple[np.ndarray, float, Saddle]:
         """Return the coefficients, the intercept on the centred rows, and the certificate."""
-        X, form, n = self._X, self._form, len(self._y)
+        X, form, n = self._X, self.form, len(self._y)
         # The penalty's rows are whitened with the data's: it alone fixes a direction they lack.
         reach = weight if form.power == 2 else weight / form.slope
         stacked = np.vstack([X, reach * math.sqrt(n) * form.inverse])
@@ -119,7 +134,7 @@ class FreeFitProblem:
         if self._has_intercept:
             Z = np.column_stack([Z, np.ones(n)])
             basis = np.column_stack([basis, np.zeros(len(basis))])
-        if weight == ridge == 0 and separated_rows(self._loss, Z, self._y).any():
+        if weight == ridge == 0 and separated_rows(self.loss, Z, self._y).any():
             raise NoFiniteOptimumError(
                 "There is no finite optimum: a linear model separates labeled rows of the two "
                 "classes, and at radius 0 nothing restrains it. Use a positive radius or ridge."
@@ -136,8 +151,8 @@ class FreeFitProblem:
         return basis @ found.theta, float(found.theta[-1]) if self._has_intercept else 0.0, found
 
     def _loss_term(self, Z: np.ndarray) -> Term:
-        loss, y, n = self._loss, self._y, len(self._y)
-        if self._form.power == 2:
+        loss, y, n = self.loss, self._y, len(self._y)
+        if self.form.power == 2:
             rows = np.asarray(np.linalg.qr(np.column_stack([Z, y]) / math.sqrt(n), mode="r"))
             return EuclideanNorm(rows[:, :-1], rows[:, -1], 1.0)
         if isinstance(loss, LogisticLoss):
@@ -201,7 +216,6 @@ class FreeFitProblem:
             status="optimal" if certified else "iteration_limit",
             n_iter=found.n_iter,
             multiplier=multiplier,
-            plan=empty_plan(self._sample),
             flipped=np.zeros(len(self._y)),
             shifts=shifts,
             radius=radius,
@@ -215,10 +229,10 @@ class FreeFitProblem:
         self, coef: np.ndarray, f: np.ndarray, radius: float
     ) -> tuple[float, np.ndarray | None]:
         """Return the price of a unit of cost, and moves that attain the model's worst case."""
-        form = self._form
+        form = self.form
         if radius == 0 or not coef.any():
             return 0.0 if radius else np.inf, np.zeros_like(self._X)
-        size, slopes = form.size(coef), self._loss.derivative(self._y, f)
+        size, slopes = form.size(coef), self.loss.derivative(self._y, f)
         if form.power == 2:
             spread = math.sqrt(np.mean(slopes**2))
             price = size**2 + size * spread / (2 * math.sqrt(radius))
@@ -226,7 +240,7 @@ class FreeFitProblem:
         else:
             # Only rows where the loss is at its steepest repay the whole price.
             price, steep = form.slope * size, np.abs(slopes) >= form.slope
-            if not (steep.any() and self._loss.attains_minimum):
+            if not (steep.any() and self.loss.attains_minimum):
                 return price, None
             lengths = radius * np.sign(slopes) * steep / steep.mean()
         return price, np.outer(lengths, form.steepest(coef))

@@ -6,7 +6,7 @@ import numpy as np
 
 from rwp.solvers.root_lasso import DUAL_ORDER
 from rwp.transport.checks import check_choice
-from rwp.transport.costs import CostLike, MahalanobisCost, NormCost, as_cost
+from rwp.transport.costs import Cost, CostLike, MahalanobisCost, NormCost, as_cost
 from rwp.transport.losses import HingeLoss, LogisticLoss, Loss, SquaredLoss
 from rwp.transport.units import whiten
 
@@ -48,9 +48,12 @@ class FreeForm:
     def has_profile(self) -> bool:
         return self.power == 2 and self.order == 2
 
-    def length(self, moves: np.ndarray) -> np.ndarray:
-        """Return the cost's norm of each row of ``moves``."""
-        return np.linalg.norm(moves @ self.root, self.order, axis=-1)
+    def balancing_radius(self, X: np.ndarray, residuals: np.ndarray) -> np.ndarray:
+        """Return, for each row of residuals, the radius whose penalty equals their gradient."""
+        gradient = np.linalg.norm(residuals @ X @ self.root / len(X), self.order, axis=-1)
+        if self.power == 1:
+            return gradient / self.slope
+        return gradient**2 / np.maximum(np.mean(residuals**2, axis=-1), 1e-300)
 
     def size(self, coef: np.ndarray) -> float:
         """Return the dual norm of ``coef``: the most that a move of length 1 adds to f."""
@@ -65,11 +68,16 @@ class FreeForm:
         return move / np.linalg.norm(move, self.order) @ self.inverse
 
 
+def free_cost(loss: Loss, cost: CostLike) -> Cost:
+    """Return the user's cost, or by default the Euclidean one that has a closed form."""
+    return NormCost(2, 1 + isinstance(loss, SquaredLoss)) if cost is None else as_cost(cost)
+
+
 def free_form(loss: Loss, cost: CostLike, X: np.ndarray) -> FreeForm:
     """Return the closed form, or say why there is none. ``X`` holds all rows."""
     slope = _steepest_slope(loss)
     power = 2 if slope == np.inf else 1
-    norm = NormCost(2, power) if cost is None else as_cost(cost)
+    norm = free_cost(loss, cost)
     if not isinstance(norm, NormCost | MahalanobisCost):
         raise ValueError(
             'support="free" needs a norm as the cost: a graph or a function of rows gives no '

@@ -4,7 +4,7 @@ import numpy as np
 
 from rwp.problems.free_forms import FreeForm, free_form
 from rwp.problems.free_moments import MomentProfile
-from rwp.problems.free_results import FreeProfileResult, empty_plan
+from rwp.problems.free_results import FreeProfileResult
 from rwp.transport.costs import CostLike, as_cost
 from rwp.transport.losses import Loss, SquaredLoss
 from rwp.transport.sample import Sample
@@ -61,7 +61,6 @@ def free_profile(
         status="infeasible" if lower == np.inf else status,
         n_iter=found.n_iter,
         multiplier=multiplier,
-        plan=empty_plan(sample),
         intercept=constant,
         shifts=shifts,
         split=split,

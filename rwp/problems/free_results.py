@@ -1,27 +1,15 @@
 """What the supervised problems return: their rows move to new points, not to rows of X."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rwp.problems.results import FitResult, ProfileResult
-from rwp.transport.sample import Sample
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
-
-def empty_plan(sample: Sample) -> "csr_array":
-    """Return a plan of the usual shape that sends no mass to any row."""
-    from scipy.sparse import csr_array
-
-    return csr_array((sample.n_labeled, len(sample.X)))
 
 
 @dataclass(frozen=True, kw_only=True)
 class FreeFitResult(FitResult):
-    """A `FitResult` for ``support="free"``. Its ``plan`` is empty.
+    """A `FitResult` for ``support="free"``. Its ``plan`` is None.
 
     Attributes
     ----------
@@ -31,12 +19,13 @@ class FreeFitResult(FitResult):
         ever less mass moving ever further.
     """
 
+    plan: None = field(default=None, repr=False)  # type: ignore[assignment]
     shifts: np.ndarray | None = field(repr=False)
 
 
 @dataclass(frozen=True, kw_only=True)
 class FreeProfileResult(ProfileResult):
-    """A `ProfileResult` for ``support="free"``. Its ``plan`` is empty.
+    """A `ProfileResult` for ``support="free"``. Its ``plan`` is None.
 
     Attributes
     ----------
@@ -46,5 +35,6 @@ class FreeProfileResult(ProfileResult):
         0 unless the labels are few or free of noise.
     """
 
+    plan: None = field(default=None, repr=False)  # type: ignore[assignment]
     shifts: np.ndarray = field(repr=False)
     split: np.ndarray = field(repr=False)

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from rwp.problems.fit import FitProblem
+from rwp.problems.free_fit import FreeFitProblem
+from rwp.problems.free_forms import is_free
 from rwp.problems.profile import null_radius
 from rwp.problems.report import Summary, report
 from rwp.problems.results import FitResult
@@ -14,12 +17,14 @@ from rwp.solvers.working_set import MAX_ITER, TOL
 from rwp.transport.checks import check_count, check_fraction, check_nonnegative
 from rwp.transport.costs import CostLike, as_cost
 from rwp.transport.losses import Loss, as_loss
-from rwp.transport.sample import as_sample
+from rwp.transport.sample import Sample, as_sample
 
 N_RADII, MAX_RADII = 20, 10_000
 # The path's lowest radius, as a share of its top, under a cost of power 1.
 _DEPTH = 0.01
 _MAX_DOUBLINGS = 40
+
+Problem = FitProblem | FreeFitProblem
 
 
 @dataclass(frozen=True)
@@ -63,6 +68,7 @@ def radius_path(
     n_radii: int = N_RADII,
     loss: str | Loss = "squared",
     cost: CostLike = None,
+    support: str = "pool",
     flip_cost: float = np.inf,
     fit_intercept: bool = True,
     ridge: float = 0.0,
@@ -74,7 +80,7 @@ def radius_path(
 
     Parameters
     ----------
-    X, y, loss, cost, flip_cost, fit_intercept, ridge, tol, max_iter, n_jobs
+    X, y, loss, cost, support, flip_cost, fit_intercept, ridge, tol, max_iter, n_jobs
         As in `solve`.
     radii : array-like, optional
         By default, ``n_radii`` radii fall geometrically from the null radius, by a factor of
@@ -94,10 +100,11 @@ def radius_path(
     """
     loss, ridge = as_loss(loss), check_nonnegative("ridge", ridge)
     n_radii = check_count("n_radii", n_radii, most=MAX_RADII)
-    problem = FitProblem(
+    problem = fit_problem(
         as_sample(X, y, classification=loss.classification),
-        loss,
-        as_cost(cost),
+        cost,
+        loss=loss,
+        support=support,
         flip_cost=flip_cost,
         fit_intercept=fit_intercept,
         tol=check_fraction("tol", tol),
@@ -108,8 +115,19 @@ def radius_path(
     return RadiusPath.of(problem.path(grid.tolist(), ridge))
 
 
-def default_radii(problem: FitProblem, ridge: float, count: int = N_RADII) -> np.ndarray:
+def fit_problem(
+    sample: Sample, cost: CostLike, *, loss: Loss, support: str, n_jobs: int | None, **options: Any
+) -> Problem:
+    """Set up the fit for either support."""
+    if is_free(support):
+        return FreeFitProblem(sample, loss, cost, **options)
+    return FitProblem(sample, loss, as_cost(cost), n_jobs=n_jobs, **options)
+
+
+def default_radii(problem: Problem, ridge: float, count: int = N_RADII) -> np.ndarray:
     """Return radii that fall geometrically from the top of the path."""
+    if isinstance(problem, FreeFitProblem):
+        return problem.null_radius() * np.geomspace(1, _DEPTH**problem.form.power, count)
     return _top(problem, ridge) * np.geomspace(1, _DEPTH**problem.search.cost.power, count)
 
 

@@ -6,11 +6,11 @@ radius at which the penalty just outweighs the gradient of the loss.
 
 import numpy as np
 
+from rwp.problems.free_fit import FreeFitProblem
 from rwp.problems.free_forms import FreeForm, free_form
 from rwp.problems.free_moments import MomentProfile
 from rwp.radius.methods import Quantile, Request, from_ranks, pilot_notes, quantile_ranks
 from rwp.radius.pilot import Pilot
-from rwp.solvers.newton import best_constant
 from rwp.solvers.working_set import MAX_ITER
 from rwp.transport.costs import CostLike
 from rwp.transport.units import centered
@@ -36,13 +36,11 @@ def free_quantile(
     sample, loss = request.sample, request.loss
     ranks = quantile_ranks(level, request.n_resamples)
     form, X = free_form(loss, cost, sample.X), sample.X[sample.labeled]
-    null = np.zeros(len(X))
-    if request.fit_intercept:
-        X, null = centered(X)[0], null + best_constant(loss, sample.y)
     values = np.sort(_draw(form, X, request)).tolist()
     notes = pilot_notes(request.pilot) + (() if form.has_profile else (_SCORE_NOTE,))
     quantile = from_ranks(lambda rank: values[rank - 1], ranks, len(values), notes)
-    return quantile, float(_balancing_radius(form, X, loss.residual(sample.y, null)[None])[0])
+    problem = FreeFitProblem(sample, loss, cost, fit_intercept=request.fit_intercept)
+    return quantile, problem.null_radius()
 
 
 def _draw(form: FreeForm, X: np.ndarray, request: Request) -> np.ndarray:
@@ -51,6 +49,7 @@ def _draw(form: FreeForm, X: np.ndarray, request: Request) -> np.ndarray:
     if has_intercept:
         # Centring at this mean makes the gradient insensitive to the intercept's error.
         weights = form.loss.curvature(request.sample.y, pilot.predictions) + 1e-300
+        X = centered(X)[0]
         X = X - weights / weights.sum() @ X
     if form.has_profile:
         frame, rows = np.linalg.qr(X @ form.root / np.sqrt(n))
@@ -60,7 +59,7 @@ def _draw(form: FreeForm, X: np.ndarray, request: Request) -> np.ndarray:
     for start in range(0, n_resamples, size):
         noise = pilot.noise * rng.choice([-1.0, 1.0], (min(size, n_resamples - start), n))
         if not form.has_profile:
-            values.append(_balancing_radius(form, X, noise))
+            values.append(form.balancing_radius(X, noise))
             continue
         noise = (noise - has_intercept * noise.mean(axis=1, keepdims=True)) / np.sqrt(n)
         # The noise's scale is itself an estimate, as in Student's t.
@@ -82,11 +81,3 @@ def _shrunk_coef(form: FreeForm, pilot: Pilot) -> np.ndarray:
     influence = design.Z[:, : design.basis.shape[1]] @ (form.inverse @ design.basis).T
     inflation = np.sum(np.square(influence * pilot.noise[:, None] / len(influence)))
     return coef * np.sqrt(1 - inflation / (coef @ coef)) if coef @ coef > inflation else 0 * coef
-
-
-def _balancing_radius(form: FreeForm, X: np.ndarray, residuals: np.ndarray) -> np.ndarray:
-    """Return, for each row of residuals, the radius whose penalty equals their gradient."""
-    gradient = form.length(residuals @ X / len(X))
-    if form.power == 1:
-        return gradient / form.slope
-    return gradient**2 / np.maximum(np.mean(residuals**2, axis=1), 1e-300)
