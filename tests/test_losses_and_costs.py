@@ -173,6 +173,15 @@ def test_a_path_equals_separate_fits(loss):
     np.testing.assert_allclose([fit.value for fit in problem.path(radii)], expected, rtol=2e-8)
 
 
+def test_huber_is_certified_when_y_dwarfs_its_threshold():
+    X, y, _ = random_problem(6)
+    fit = rwp.solve(X, 1e5 * y, 0.05, loss=rwp.HuberLoss(1.0))
+    limit = rwp.solve(X, 1e5 * y, 0.05, loss="absolute")
+    assert fit.status == "optimal"
+    assert limit.lower - 0.5 <= fit.upper  # |e| − 1/2 ≤ Huber's loss ≤ |e|
+    assert fit.lower <= limit.upper
+
+
 class WrongSign(Expectile):
     def derivative(self, y, f):
         return -super().derivative(y, f)

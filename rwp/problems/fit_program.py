@@ -94,6 +94,10 @@ class FitProgram:
         constant = best_constant(self._loss, y) if design.has_intercept else 0.0
         self.null[-2:-1] = constant
         self.null_value = float(self._loss.value(y, np.full(len(y), constant)).mean())
+        # Newton steps are blind where a loss is straight, as Huber's is for a widely spread y.
+        self._curved = self._loss.has_curvature and bool(
+            np.mean(self._loss.curvature(y, np.full(len(y), constant)) > 0) > 0.3
+        )
         self._scale = abs(self.null_value) or 1.0
         self._spread = (
             1.0 if self._loss.classification else float(np.sqrt(np.mean((y - constant) ** 2)))
@@ -128,7 +132,7 @@ class FitProgram:
         Z, x = self._Z[sample.labeled], self.null.copy()
         f = Z @ x[:-1]
         slope = self._loss.derivative(sample.y, f)
-        stiffness = self._loss.curvature(sample.y, f).mean() if self._loss.has_curvature else 0.0
+        stiffness = self._loss.curvature(sample.y, f).mean() if self._curved else 0.0
         stiffness = max(stiffness, 0.3 * self._scale / self._spread**2) * (
             1 + Z.shape[1] / self.n_rows
         )
@@ -138,7 +142,7 @@ class FitProgram:
         return x
 
     def pieces(self, moves: Moves) -> LossPieces:
-        kind = LossPieces if self._loss.has_curvature else TangentPieces
+        kind = LossPieces if self._curved else TangentPieces
         return kind(moves, self._Z, self._loss, self.n_rows, self._radius)
 
     def search(self, x: np.ndarray, floor: np.ndarray) -> tuple[np.ndarray, Moves]:
@@ -161,7 +165,7 @@ class FitProgram:
             share = np.concatenate([kept * share, np.full(self.n_rows, 1 - kept)])
         Z, mass, penalty = self._Z[moves.column], share / self.n_rows, self.penalty[:-1, :-1]
         theta, loss = x[:-1], self._loss
-        if loss.has_curvature:
+        if self._curved:
             fit = fit_weighted(
                 loss, Z, moves.label, mass, theta, penalty=penalty, tol=self._newton_tol
             )
@@ -169,9 +173,9 @@ class FitProgram:
         slope = mass * loss.derivative(moves.label, moves.anchor)
         value = mass @ loss.value(moves.label, moves.anchor) + slope @ (Z @ theta - moves.anchor)
         gradient = slope @ Z + penalty @ theta
-        # The tangents' mean must be level. This charges for what tilt is left, so that a gap of
-        # 1e-8 admits a tilt of 1e-9.
-        stiffness = penalty + np.diag(1e-10 * self._scale / self.lengths(x)[:-1] ** 2)
+        # The tangents' mean is level only to rounding. Charge for the tilt over the length of θ.
+        tilt = float(np.linalg.norm(gradient)) / self.lengths(x)[0] + 1e-300
+        stiffness = penalty + tilt * np.eye(len(theta))
         bound = (
             value + theta @ penalty @ theta / 2 - gradient @ np.linalg.solve(stiffness, gradient)
         )
@@ -183,4 +187,4 @@ class FitProgram:
         return lengths
 
     def resolution(self, x: np.ndarray) -> float:
-        return 1e-14 * self._scale
+        return (1e-14 if self._curved else 1e-11) * self._scale
