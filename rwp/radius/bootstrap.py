@@ -54,9 +54,9 @@ def draw_targets(
     )
     errors = resampler.draw(n_resamples, rng)
     deviations = np.sqrt(np.abs(np.vecdot(errors @ (blame @ blame.T), errors)))
-    # Where rows are dense the exponent is 2, and studentising covers most of the discount. This
-    # interpolation from there to sparse rows is empirical; docs/radius.md has its coverage.
-    sparseness = (response.exponent - 2) / (_MAX_EXPONENT - 2)
+    # Where rows are dense the exponent is 2, and the discount only causes under-coverage in small
+    # samples. Phasing it in from there is an empirical rule; docs/radius.md has its coverage.
+    sparseness = min(response.exponent - 2, 1.0)
     relief = np.maximum(1 + sparseness * response.discount * deviations, 0.5)
     return program, program.own_mean - errors / relief[:, None]
 

@@ -70,7 +70,7 @@ class Resampler:
                 )
                 error -= (mass * slope) @ self.Z * offset[:, None]
             # Every row keeps some mass in the refit, else few labels could be fitted exactly.
-            mass += (1 / n - mass) * (len(pilot.theta) / n)
+            mass += (1 / n - mass) * (len(pilot.theta) / n) ** 2
             refitted = self._residuals_and_pulls(refit(pilot, self.loss, self.y, mass))
             errors.append(error)
             variances.append((mass * refitted[0] ** 2) @ importance + _TINY)
