@@ -6,17 +6,33 @@ import click
 from threadpoolctl import threadpool_limits
 
 import rwp
-from benchmarks import solvers, supervised
+from benchmarks import repeated, scale, solvers, startup, supervised
 from benchmarks.inputs import gaussian
 from benchmarks.measure import Comparison
+from benchmarks.plot import plot_speedups
+from rwp.plotting.style import save_figure
 
-GROUPS = {"profile": solvers.profiles, "fit": solvers.fits, "supervised": supervised.fits}
+GROUPS = {
+    "profile": solvers.profiles,
+    "fit": solvers.fits,
+    "supervised": supervised.fits,
+    "radius": repeated.radii,
+    "path": repeated.paths,
+    "million": scale.million_rows,
+    "features": scale.many_features,
+    "workers": repeated.workers,
+    "startup": startup.waits,
+}
 
 
 def table_row(row: Comparison) -> str:
     def figure(value: float) -> str:
         small = row.unit == "s" and value < 1
-        return f"{1e3 * value:.3g} ms" if small else f"{value:.3g} {row.unit}"
+        return (
+            f"{1e3 * value:.3g} ms"
+            if small
+            else f"{value:,.{4 if value >= 1000 else 3}g} {row.unit}"
+        )
 
     ratio = f"{row.ratio:,.0f}" if row.ratio >= 20 else f"{row.ratio:.2g}"
     cells = [
@@ -36,18 +52,24 @@ def table_row(row: Comparison) -> str:
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="A folder with qsar.csv.gz, concrete.csv.gz and spambase.csv.gz.",
 )
-def main(groups: tuple[str, ...], data_dir: Path | None) -> None:
+@click.option("--plot", metavar="STEM", help="Draw the speed-ups in STEM.png.")
+def main(groups: tuple[str, ...], data_dir: Path | None, plot: str | None) -> None:
     """Time rwp beside its peers on one thread, and check that the answers agree."""
     for size in (50, 5000):  # Compile both searches before anything is timed.
         rwp.solve(*gaussian(size, 2 * size, 2, 0)[:2], 0.1)
     click.echo("| Job | rwp | Peer | Ratio | Goal |\n|---|---|---|---|---|")
+    rows = []
     with threadpool_limits(1):
         for group in groups or GROUPS:
             try:
                 for row in GROUPS[group](data_dir):
+                    rows.append(row)
                     click.echo(table_row(row))
             except FileNotFoundError as error:
                 click.echo(f"Skipped the rest of '{group}': {error}", err=True)
+    if plot:
+        save_figure(plot_speedups(rows), plot, ["png"])
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -44,6 +44,7 @@ _EXPORTS = {
     "problems.results": ["FitResult", "ProfileResult"],
     "problems.smoothed": ["smoothed_objective"],
     "problems.stochastic": ["SGD"],
+    "progress": ["show_progress"],
     "radius.laws.distribution": ["ProfileLaw", "limit_law", "profile_rate"],
     "radius.neighbors": ["intrinsic_dimension"],
     "radius.results": ["RadiusResult"],

@@ -32,11 +32,12 @@ def _show_warning(message: Warning | str, *details: Any, **named_details: Any) -
 
 @contextmanager
 def announce_compilation() -> Iterator[None]:
-    """Say why the first run waits, if it does."""
+    """Say why the first run waits, if it does, and what a long run is doing."""
+    from rwp.progress import show_progress
     from rwp.transport.compiled import on_first_compile
 
     line = "Compiling the solver for this machine. Later runs start without this wait."
-    with on_first_compile(lambda: click.echo(line, err=True)):
+    with on_first_compile(lambda: click.echo(line, err=True)), show_progress():
         yield
 
 

@@ -11,6 +11,7 @@ from scipy.optimize import nnls
 
 from rwp.errors import ConvergenceWarning
 from rwp.problems.profile_program import ProfileProgram
+from rwp.progress import report_round, report_stage
 from rwp.solvers.restricted import slacks, solve_restricted
 from rwp.solvers.working_set import MAX_ITER, TOL, Solution
 
@@ -57,6 +58,7 @@ class ProfileDraws:
             level = self._level(rank)
             doubtful = self._farthest_first[self._straddles(self._farthest_first, level)]
             if len(doubtful) == 0:
+                report_stage()
                 return level
             # Draws not yet searched may still move the level, so they go before any exact solve.
             fresh = doubtful[~self._searched[doubtful]]
@@ -122,6 +124,9 @@ class ProfileDraws:
 
     def _use_shared_moves(self, draw: int, level: float, precision: float) -> None:
         """Look for a cheap plan among the moves that other draws have used."""
+        bounded = np.count_nonzero(self._searched | (self.upper < np.inf))
+        report_stage(f"Bootstrap: {bounded} of {len(self.upper)} draws bounded")
+        report_round(1)
         program, start = self._program.aimed_at(self._targets[draw]), self._multipliers[draw]
         x, share, _ = solve_restricted(
             program,

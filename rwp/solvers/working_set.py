@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rwp.progress import report_round
 from rwp.solvers.restricted import Plan, Program, slacks, solve_restricted, tops
 from rwp.transport.search import Moves
 
@@ -56,6 +57,7 @@ def minimize(
     caution = 3 * gap  # What the proximal term charges for a change of one length.
     restraint = gap  # What it charged in the last round.
     for best.n_iter in range(1, max_iter + 1):
+        report_round(best.n_iter)
         known = tops(pieces, pieces.values(x))
         gains, found = program.search(x, known[:n])
         excess = gains - known[:n]

@@ -1,0 +1,86 @@
+"""Large problems: time beside a k-d tree and a matrix product, growth, and peak memory."""
+
+import resource
+import sys
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+from scipy.spatial import cKDTree
+from threadpoolctl import threadpool_limits
+
+import rwp
+from benchmarks.inputs import gaussian
+from benchmarks.measure import Comparison, timed
+from rwp.transport.costs import as_cost
+from rwp.transport.losses import as_loss
+from rwp.transport.sample import as_sample
+from rwp.transport.search import MoveSearch
+
+SEED = 101
+RADIUS = 0.1
+GIGABYTE = 1000
+
+
+def _run(job: str, n: int, n_rows: int, d: int, n_jobs: int | None) -> tuple[float, float]:
+    def call(*sizes: int) -> Callable[[], rwp.ProfileResult | rwp.FitResult]:
+        X, y, coef = gaussian(*sizes, SEED)
+        if job == "Profile":
+            return lambda: rwp.wasserstein_profile(X, y, coef, n_jobs=n_jobs)
+        return lambda: rwp.solve(X, y, RADIUS, n_jobs=n_jobs)
+
+    with threadpool_limits(1):
+        call(400, 2000, 3)()  # Loads the compiled code.
+        result, seconds = timed(call(n, n_rows, d))
+    if result.status != "optimal":
+        raise AssertionError(f"{job} at n={n}, N={n_rows}, d={d} was not certified.")
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return seconds, peak / (1e6 if sys.platform == "darwin" else 1e3)
+
+
+def isolated(job: str, *sizes: int, n_jobs: int | None = None) -> tuple[float, float]:
+    """Return the seconds, and the peak megabytes of a new process, data and libraries included."""
+    with ProcessPoolExecutor(1, get_context("forkserver")) as process:
+        return process.submit(_run, job, *sizes, n_jobs).result()
+
+
+def _memory(job: str, megabytes: float) -> Comparison:
+    return Comparison(f"{job}: peak memory", "the limit", megabytes, GIGABYTE, 1, False, "MB")
+
+
+def million_rows(_: Path | None) -> Iterator[Comparison]:
+    X = gaussian(100_000, 1_000_000, 3, SEED)[0]
+    tree = timed(lambda: cKDTree(X).query(X[:100_000]))[1]
+    for job, n, d in [("Profile", 100_000, 3), ("Fit", 10_000, 5)]:
+        name = f"{job}, n={n:,}, N=1,000,000, d={d}"
+        seconds, megabytes = isolated(job, n, 1_000_000, d)
+        if job == "Profile":
+            yield Comparison(name, "cKDTree, built and queried", seconds, tree, 3, False)
+        yield _memory(name, megabytes)
+        tenth = isolated(job, n // 10, 100_000, d)
+        yield Comparison(f"{name}: growth", "a tenth of the rows", seconds, tenth[0], 15, False)
+        yield Comparison(f"{name}: growth", "the same", megabytes, tenth[1], 10, False, "MB")
+    both = isolated("Fit", 10_000, 1_000_000, 5, n_jobs=2)[0]
+    yield Comparison(f"{name}: two threads", "one thread", both, seconds, 1)
+
+
+def many_features(_: Path | None) -> Iterator[Comparison]:
+    n, n_rows, d = 2000, 200_000, 50
+    sizes = f"n={n:,}, N={n_rows:,}, d={d}"
+    X, y, coef = gaussian(n, n_rows, d, SEED)
+    search = MoveSearch(as_sample(X, y, classification=False), as_loss("squared"), as_cost(None))
+    f, block = X @ coef, np.empty((n, 200))
+
+    def product() -> None:
+        for first in range(0, n_rows, 200):
+            np.matmul(X[:n], X[first : first + 200].T, out=block)
+
+    ours = timed(lambda: search.best(f, 0.5, (y[:n] - f[:n]) ** 2))[1]
+    yield Comparison(
+        f"One search, {sizes}", "the matrix product", ours, timed(product)[1], 2, False
+    )
+    for job in ("Profile", "Fit"):
+        seconds, megabytes = isolated(job, n, n_rows, d)
+        yield _memory(f"{job} in {seconds:.2g} s, {sizes}", megabytes)
