@@ -61,7 +61,7 @@ def cases(n: int, n_rows: int, folder: Path) -> Iterator[tuple[str, Callable[[],
         yield f"{name} loss", partial(rwp.solve, X, target, 0.1, loss=name)
     for name in list(COSTS)[1:]:
         yield f"{name} cost", partial(rwp.solve, X, y, 0.1, cost=name)
-    for method in ("bootstrap", "finite_sample", "limit"):
+    for method in ("bootstrap", "finite_law", "limit_law"):
         yield f"δ* by {method}", partial(rwp.select_radius, X, y, method=method, rng=0)
     file = folder / "table.csv"
     pd.DataFrame(X).add_prefix("x").assign(y=y).to_csv(file, index=False)
