@@ -85,7 +85,7 @@ class TreeFinder:
     def __init__(self, geometry: NormGeometry, labeled: np.ndarray, threads: int) -> None:
         points, self._norm, self._threads = geometry.points, geometry.norm, threads
         d = points.shape[1]
-        self._leaf_size = 64 if d <= 6 else 128 if d <= 12 else 256
+        self._leaf_size = 64 if d <= 6 else 128
         self._tree = build_tree(points, self._leaf_size)
         self._points = points[labeled]
         position = np.empty(len(points), dtype=np.intp)
