@@ -228,6 +228,14 @@ def test_an_example_reports_its_true_error_on_the_hidden_labels(name):
     assert errors["tuned_ridge"] < errors["intercept_only"]
 
 
+def test_a_classifier_without_probabilities_is_judged_by_its_error_rate():
+    result = run_json("fit", "--example=breast-cancer", "--loss=hinge", "--radius=0", "--ridge=.1")
+    X, y, truth, _ = load_example("breast-cancer", 0)
+    positive = X @ pd.Series(result["coef"]) + result["intercept"] > 0
+    wrong = positive != (truth == result["classes"][1])
+    assert result["hidden_labels"]["robust"] == pytest.approx(wrong[y.isna()].mean())
+
+
 def test_the_diabetes_example_has_a_useful_radius():
     result = run_json("fit", "--example", "diabetes")
     assert 0 < result["radius"] < result["selection"]["null_radius"]

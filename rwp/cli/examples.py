@@ -74,7 +74,12 @@ def compare_with_ridge(
         ridge = GridSearchCV(
             LogisticRegression(solver="newton-cholesky"), {"C": _PENALTIES}, scoring="neg_log_loss"
         ).fit(Z[~hidden], values[~hidden])
-        predictions = [model.predict_proba(X[hidden])[:, 1], ridge.predict_proba(Z[hidden])[:, 1]]
+        if hasattr(model, "predict_proba"):
+            predictions = [model.predict_proba(X[hidden]), ridge.predict_proba(Z[hidden])]
+            predictions = [both[:, 1] for both in predictions]
+        else:
+            metric, error = "error rate", lambda truth, guess: np.mean(truth != (guess > 0.5))
+            predictions = [model.predict(X[hidden]) == model.classes_[1], ridge.predict(Z[hidden])]
     predictions.append(np.full(hidden.sum(), values[~hidden].mean()))
     errors = [float(error(values[hidden], predicted)) for predicted in predictions]
     return Comparison(metric, int(hidden.sum()), *errors)

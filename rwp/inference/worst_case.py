@@ -159,7 +159,7 @@ def worst_case_moves(X: ArrayLike, y: ArrayLike, result: Any) -> pd.DataFrame:
     if not (issparse(getattr(result, "plan", None)) and hasattr(result, "coef")):
         raise ValueError(
             "result must be a fitted estimator, or come from solve or worst_case_loss, and have a "
-            f"plan over the rows of X; got a {type(result).__name__} without one."
+            f'plan over the rows of X (support="pool"); got a {type(result).__name__} without one.'
         )
     features, (is_labeled, labels) = as_features(X), split_labels(y)
     (n, n_rows), d = result.plan.shape, len(result.coef)

@@ -1,0 +1,127 @@
+"""The profile's law, the confidence region and the worst case."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.ticker import PercentFormatter
+from numpy.typing import ArrayLike
+
+from rwp.inference.region import ConfidenceRegion
+from rwp.plotting.style import COLORS, GREY, Axes, axes_or_new, style
+
+_MAX_MOVES_DRAWN = 120
+
+
+@style()
+def plot_profile_law(draws: ArrayLike, radius: float, ax: Axes | None = None) -> Axes:
+    """Plot the histogram of `resample_profile`'s draws, with δ* = ``radius`` marked."""
+    ax = axes_or_new(ax)
+    values = np.asarray(draws, dtype=float)
+    finite = values[np.isfinite(values)]
+    end = 1.0
+    if len(finite):
+        # A long tail would squeeze the rest into one bar, so the last 2% may be off the axis.
+        end = 1.15 * max(np.quantile(finite, 0.98), radius if radius < np.inf else 0.0) or 1.0
+        ax.hist(
+            finite, 24, range=(0, end), weights=np.full(len(finite), 1 / len(values)), rwidth=0.9
+        )
+    if radius < np.inf:
+        ax.axvline(radius, color=COLORS[1], label=f"δ* = {radius:.3g}")
+    else:
+        ax.plot([], [], " ", label="δ* is infinite")
+    for words, share in (
+        ("are infinite", np.mean(values == np.inf)),
+        ("lie farther right", np.sum(finite > end) / len(values)),
+    ):
+        if share:
+            ax.plot([], [], " ", label=f"{share:.1%} {words}")
+    ax.set(xlim=(0, end), xlabel="Profile $R_n$ of the true model", ylabel="Share of resamples")
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.set_ylim(0, 1.25 * ax.get_ylim()[1])
+    ax.legend(loc="upper right", frameon=True, edgecolor="none", framealpha=1)
+    return ax
+
+
+@style()
+def plot_region(
+    region: ConfidenceRegion,
+    first: int = 0,
+    second: int = 1,
+    ax: Axes | None = None,
+    *,
+    names: Sequence[str] | None = None,
+) -> Axes:
+    """Plot the `ConfidenceRegion.outline` of two coefficients. ``names`` names all features."""
+    outline = region.outline(first, second)
+    ax = axes_or_new(ax)
+    label = f"{100 * region.confidence_level:g}% region"
+    ax.fill(*outline.T, facecolor=(COLORS[0], 0.2), edgecolor=COLORS[0], label=label)
+    ax.plot(*region.coef[[first, second]], "o", color="black", label="Ordinary fit")
+    titles = [f"x{j}" if names is None else _plain(names[j]) for j in (first, second)]
+    ax.set(xlabel=f"Coefficient of {titles[0]}", ylabel=f"Coefficient of {titles[1]}")
+    ax.margins(0.15)
+    ax.legend()
+    return ax
+
+
+@style()
+def plot_worst_case_curve(
+    curve: pd.DataFrame, ax: Axes | None = None, *, label: str | None = None
+) -> Axes:
+    """Plot a table from `worst_case_curve`. Call it again with ``ax`` to compare models."""
+    ax = axes_or_new(ax)
+    shown = curve[np.isfinite(curve["radius"])].sort_values("radius")
+    ax.plot(shown["radius"], shown["loss"], label=label)
+    ax.set(xlabel="Radius", ylabel="Worst-case loss")
+    if label is not None:
+        ax.legend()
+    return ax
+
+
+@style()
+def plot_moves(moves: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """Plot a table from `worst_case_moves`: what each move does to its row's prediction.
+
+    Rows are stacked in order of label. A move is fainter if it takes only part of its row's mass.
+    Of more than 120 moves, an evenly spaced selection is drawn.
+    """
+    ax = axes_or_new(ax)
+    moves = moves.assign(key=pd.factorize(moves["row"])[0])
+    rows = moves.drop_duplicates("key").sort_values(["label", "before"])
+    n = len(rows)
+    rows = rows.assign(height=np.arange(n))
+    drawn = moves[moves["moved"]].merge(rows[["key", "height"]], on="key").sort_values("height")
+    step = max(-(-len(drawn) // _MAX_MOVES_DRAWN), 1)
+    drawn = drawn.iloc[::step]
+    ax.plot(rows["before"], rows["height"], ".", color=GREY, markersize=3, label="Labeled row")
+    kinds = [(True, "Moved onto the pool"), (False, "Onto a labeled row")]
+    for color, (to_pool, words) in zip(COLORS, kinds, strict=False):
+        if not (part := drawn[drawn["to_pool"] == to_pool]).empty:
+            shade = [(color, alpha) for alpha in np.clip(n * part["mass"], 0.3, 1)]
+            ax.hlines(part["height"], part["before"], part["after"], shade, linewidth=0.7)
+            ax.plot(part["after"], part["height"], "D", color=color, markersize=2, label=words)
+    groups = rows.groupby("label")["height"].median()
+    ticks = groups.iloc[_spread_out(groups.to_numpy(), n / 10)]
+    labels = [f"{tick:.4g}" if isinstance(tick, float) else _plain(tick) for tick in ticks.index]
+    ax.set_yticks(ticks.to_numpy(), labels)
+    ax.grid(visible=False, axis="y")
+    share = f" (one move in {step} is drawn)" * (step > 1)
+    ax.set(xlabel=f"Linear prediction{share}", ylabel="Labeled rows, in order of label")
+    ax.set_ylim(-0.03 * n - 0.5, 1.15 * n)
+    ax.legend(loc="upper center", ncols=3, handletextpad=0, columnspacing=0.4, fontsize=7)
+    return ax
+
+
+def _spread_out(heights: np.ndarray, gap: float) -> list[int]:
+    """Return the positions of some ascending heights that are at least ``gap`` apart."""
+    kept = [0]
+    for position, height in enumerate(heights):
+        if height - heights[kept[-1]] >= gap:
+            kept.append(position)
+    return kept
+
+
+def _plain(text: object) -> str:
+    """Keep Matplotlib from reading a user's dollar signs as mathematics."""
+    return str(text).replace("$", r"\$")
