@@ -9,4 +9,9 @@ A study is a module of this package with two functions, and a line in `STUDIES`:
 """
 
 STUDIES: tuple[str, ...] = (
+    "scaling",
+    "shape",
+    "pool_size",
+    "intrinsic_dimension",
+    "logistic",
 )
