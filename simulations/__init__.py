@@ -14,4 +14,7 @@ STUDIES: tuple[str, ...] = (
     "pool_size",
     "intrinsic_dimension",
     "logistic",
+    "illustrations",
+    "supervised_radius",
+    "norm_rates",
 )

@@ -19,7 +19,7 @@ class FreeFitResult(FitResult):
         ever less mass moving ever further.
     """
 
-    plan: None = field(default=None, repr=False)  # type: ignore[assignment]
+    plan: None = field(default=None, repr=False)
     shifts: np.ndarray | None = field(repr=False)
 
 
@@ -35,6 +35,6 @@ class FreeProfileResult(ProfileResult):
         0 unless the labels are few or free of noise.
     """
 
-    plan: None = field(default=None, repr=False)  # type: ignore[assignment]
+    plan: None = field(default=None, repr=False)
     shifts: np.ndarray = field(repr=False)
     split: np.ndarray = field(repr=False)

@@ -22,6 +22,11 @@ _SCORE_NOTE = (
     "For this loss and cost the free profile has no known form. This radius is the one at which "
     "the penalty outweighs the noise in the loss's gradient with that confidence."
 )
+_FEW_LABELS = 20
+_FEW_LABELS_NOTE = (
+    f"With fewer than about {_FEW_LABELS} labels per coefficient, this radius covers less often "
+    "than stated. More labels or fewer features would help."
+)
 
 
 def free_quantile(
@@ -38,6 +43,8 @@ def free_quantile(
     form, X = free_form(loss, cost, sample.X), sample.X[sample.labeled]
     values = np.sort(_draw(form, X, request)).tolist()
     notes = pilot_notes(request.pilot) + (() if form.has_profile else (_SCORE_NOTE,))
+    if len(X) < _FEW_LABELS * len(request.pilot.theta):
+        notes += (_FEW_LABELS_NOTE,)
     quantile = from_ranks(lambda rank: values[rank - 1], ranks, len(values), notes)
     problem = FreeFitProblem(sample, loss, cost, fit_intercept=request.fit_intercept)
     return quantile, problem.null_radius()
