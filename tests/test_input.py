@@ -55,6 +55,7 @@ def test_bad_data_names_its_cause(call, features, targets, cause):
         {"tol": 0},
         {"max_iter": 0},
         {"n_jobs": 0},
+        {"fit_intercept": "free"},
     ],
 )
 def test_bad_options_are_named(options):
@@ -86,6 +87,11 @@ def test_every_way_of_marking_the_pool_gives_one_model(targets):
     expected = CALLS["solve"](X, Y).coef
     assert expected.any()
     np.testing.assert_array_equal(CALLS["solve"](X, targets).coef, expected)
+
+
+def test_blank_text_is_not_a_class():
+    with pytest.raises(ValueError, match="blank text"):
+        CALLS["solve"](X, np.where(Y == 1, "yes", ""))
 
 
 def test_any_memory_layout_works_and_is_left_alone():

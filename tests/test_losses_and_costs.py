@@ -108,7 +108,23 @@ def test_the_profile_of_a_differentiable_loss_equals_the_full_lp(finder, loss, m
     monkeypatch.setattr(dense, "moments", lambda *_: h)
     expected = dense.profile(coef)
     assert rwp.wasserstein_profile(X, y, coef, loss=loss).value == pytest.approx(expected, rel=1e-6)
-    assert 0 < rwp.select_radius(X, y, loss=loss, n_resamples=39, rng=0).radius < np.inf
+
+
+class OwnSquared:
+    def value(self, y, f):
+        return (y - f) ** 2
+
+    def derivative(self, y, f):
+        return 2 * (f - y)
+
+
+@pytest.mark.parametrize("loss", [OwnSquared(), rwp.HuberLoss(1e3)])
+def test_the_squared_loss_in_another_form_has_the_same_radius(loss):
+    X, y, _ = random_problem(2, n=40, pool=80, d=2)
+    expected = rwp.select_radius(X, y, n_resamples=99, rng=0).radius
+    assert 0 < expected < np.inf
+    radius = rwp.select_radius(X, y, loss=loss, n_resamples=99, rng=0).radius
+    assert radius == pytest.approx(expected, rel=1e-6)
 
 
 MATRIX = np.array([[2.0, 0.5], [0.5, 0.3]])
@@ -180,6 +196,27 @@ def test_huber_is_certified_when_y_dwarfs_its_threshold():
     assert fit.status == "optimal"
     assert limit.lower - 0.5 <= fit.upper  # |e| − 1/2 ≤ Huber's loss ≤ |e|
     assert fit.lower <= limit.upper
+
+
+@pytest.mark.parametrize("name", ["absolute", "quantile", "hinge"])
+@pytest.mark.parametrize("outlier", [1e5, 1e6, 1e9])
+def test_a_wild_pool_row_cannot_falsify_the_bound(name, outlier):
+    task, loss = "logistic" if name == "hinge" else "squared", FORMULAS[name][0]
+    for seed in range(4):
+        X, y, _ = random_problem(seed, loss=task, n=15, pool=25, d=2)
+        wild = np.vstack([X, [outlier, 0.0]]), np.append(y, np.nan)
+        result = rwp.solve(*wild, 0.05, loss=loss)
+        assert result.status == "optimal"
+        # At a squared cost the row is out of reach: it adds about |coef| · radius / outlier.
+        expected = rwp.solve(X, y, 0.05, loss=loss).value
+        assert result.value == pytest.approx(expected, abs=1 / outlier + 1e-7)
+
+
+def test_huber_survives_a_wild_target():
+    for seed in range(12):
+        X, y, _ = random_problem(seed, n=20, pool=40, d=3)
+        y[np.nanargmax(y)] = 99_999
+        assert rwp.solve(X, y, 0.3, loss="huber").status == "optimal"
 
 
 class WrongSign(Expectile):

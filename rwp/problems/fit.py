@@ -127,7 +127,7 @@ class FitProblem:
             self._shift = float(sample.y[0] + np.mean(sample.y - sample.y[0]))
             sample = replace(sample, y=sample.y - self._shift)
         self.search = MoveSearch(sample, loss, cost, n_jobs, flip_cost)
-        self.design = whiten(sample.X, intercept=fit_intercept)
+        self.design = whiten(sample.X, intercept=fit_intercept, resist_outliers=True)
 
     def solve(self, radius: float, ridge: float = 0.0) -> FitResult:
         """Return the robust fit."""
@@ -155,7 +155,7 @@ class FitProblem:
                 yield self._ordinary_fit(ridge)
                 continue
             if escaping.any() and sample.n_unlabeled == 0:
-                raise _separation_error("there are no unlabeled rows")
+                raise _separation_error(escaping, "there are no unlabeled rows")
             program = FitProgram(self.search, self.design, radius, ridge)
             if keeps_labels and (program.null_value == loss.least or self.design.basis.size == 0):
                 stay = self.search.stay()
@@ -175,14 +175,16 @@ class FitProblem:
                 solution.x, solution.value = program.null, program.null_value
                 solution.status, previous, notes = "optimal", None, [_NULL_NOTE]
             elif plan.share @ escaping[plan.moves.column] > 1e-4:
-                raise _separation_error("the unlabeled rows all lie on the boundary between them")
+                raise _separation_error(escaping, "no unlabeled row varies in that direction")
             yield self._result(self.design, solution, radius, ridge, tuple(notes))
 
     def _ordinary_fit(self, ridge: float) -> FitResult:
         sample, loss = self.search.sample, self.search.loss
         design = whiten(sample.X[sample.labeled], intercept=self.design.has_intercept)
-        if ridge == 0 and separated_rows(loss, design.Z, sample.y).any():
-            raise _separation_error("at radius 0 no row may move")
+        escaping = np.zeros(len(sample.X), dtype=bool)
+        escaping[sample.labeled] = ridge == 0 and separated_rows(loss, design.Z, sample.y)
+        if escaping.any():
+            raise _separation_error(escaping, "at radius 0 no row may move")
         share, start = np.ones(sample.n_labeled), np.zeros(design.Z.shape[1])
         mass, penalty = share / sample.n_labeled, design.penalty(ridge)
         fit = fit_weighted(loss, design.Z, sample.y, mass, start, penalty=penalty)
@@ -231,14 +233,18 @@ def _separated_despite_pool(sample: Sample, loss: Loss, Z: np.ndarray) -> np.nda
 
     Both classes may move to any pool row, so only such a model separates every allowed move.
     """
+    Z = Z / np.maximum(np.linalg.norm(Z, axis=1, keepdims=True), 1)  # Signs alone matter.
     own = Z[sample.labeled]
     spread, directions = np.linalg.eigh(Z.T @ Z - own.T @ own)
     return separated_rows(loss, own @ directions[:, spread < 1e-13 * len(Z)], sample.y)
 
 
-def _separation_error(reason: str) -> NoFiniteOptimumError:
+def _separation_error(separated: np.ndarray, reason: str) -> NoFiniteOptimumError:
+    rows = np.flatnonzero(separated)
+    which = f"row {rows[0]}" if len(rows) == 1 else f"{len(rows)} rows (the first is row {rows[0]})"
     return NoFiniteOptimumError(
-        f"There is no finite optimum: a linear model separates labeled rows of the two classes, "
-        f"and {reason}, so the loss keeps falling as the coefficients grow. Add a ridge, such as "
-        "ridge=0.01, or use a positive radius with more unlabeled rows."
+        f"There is no finite optimum: a linear model separates labeled {which} from the other "
+        f"class, and {reason}, so the loss keeps falling as the coefficients grow. Add a ridge, "
+        "such as ridge=0.01; drop any column that is non-zero in a few rows only; or use a "
+        "positive radius with more unlabeled rows."
     )

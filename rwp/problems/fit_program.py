@@ -85,6 +85,7 @@ class FitProgram:
         self._search, self._Z, self._loss = search, design.Z, search.loss
         y, size = search.sample.y, design.Z.shape[1] + 1
         self.n_rows = len(y)
+        radius = radius if radius < 1e100 * search.far_cost else np.inf  # Its square must exist.
         self._radius, self._newton_tol = radius, 1e-11
         self.linear = np.zeros(size)
         self.linear[-1] = radius if radius < np.inf else 0.0
@@ -124,7 +125,25 @@ class FitProgram:
             moves = pieces.moves.take(np.flatnonzero(close))
             change = abs(np.log(self._radius / radius))
             gap = 0.3 * change**2 * abs(start[-1]) * radius + 1e-4 * self._scale
-        return minimize(self, start, moves, gap=gap, tol=tol, max_iter=max_iter)
+        values: list[float] = []
+
+        def has_stalled(best: Solution) -> bool:
+            values.append(best.value)
+            return (
+                self._curved
+                and len(values) > 10
+                and values[-1] > values[-10] - tol * abs(values[-1])
+            )
+
+        found = minimize(self, start, moves, gap=gap, tol=tol, max_iter=max_iter, stop=has_stalled)
+        if found.status != "stopped":
+            return found
+        # Tangents are slower than Newton steps, but no shape of the loss can mislead them.
+        self._curved, rounds = False, found.n_iter
+        moves, gap = found.working_set, 0.01 * abs(found.value)
+        found = minimize(self, found.x, moves, gap=gap, tol=tol, max_iter=max(max_iter - rounds, 1))
+        found.n_iter += rounds
+        return found
 
     def _first_guess(self) -> np.ndarray:
         """Take one Newton step from the null model, as if the labeled rows were white too."""

@@ -87,6 +87,8 @@ def wasserstein_profile(
     tol, max_iter = check_fraction("tol", tol), check_count("max_iter", max_iter)
     sample = as_sample(X, y, classification=loss.classification)
     coef = checked_coef(coef, sample.X.shape[1])
+    if isinstance(intercept, np.ndarray) and intercept.size == 1:  # As a classifier stores it.
+        intercept = intercept.item()
     if not (
         intercept in (None, "free") or (isinstance(intercept, Real) and np.isfinite(intercept))
     ):
@@ -96,7 +98,7 @@ def wasserstein_profile(
     if is_free(support):
         return free_profile(sample, loss, cost, coef, intercept, tol=tol, max_iter=max_iter)
     search = MoveSearch(sample, loss, as_cost(cost), n_jobs)
-    design = whiten(sample.X, intercept=intercept is not None)
+    design = whiten(sample.X, intercept=intercept is not None, resist_outliers=True)
     return profile_at(search, design, coef, intercept, tol=tol, max_iter=max_iter)
 
 

@@ -59,6 +59,8 @@ def fit_pilot(sample: Sample, loss: Loss, *, fit_intercept: bool) -> Pilot:
     theta = fit_weighted(loss, Z, y, np.full(n, 1 / n), np.zeros(rank), penalty=penalty).theta
     f = Z @ theta
     residual = loss.residual(y, f)
+    if not loss.classification and np.abs(y - f).max() <= 1e-14 * np.abs(y).max():
+        residual = np.zeros(n)  # Rounding is not noise.
     leverage = np.zeros(n)
     if rank:
         weighted = Z * np.sqrt(loss.curvature(y, f))[:, None]

@@ -72,7 +72,8 @@ def minimize(
         goal = tol * abs(best.value) + program.resolution(best.x)
         if share is not None and gap + best.value - modelled <= 2 * goal:
             plan = program.certify(pieces, share, x)
-            best.plan = plan if plan.bound > best.plan.bound else best.plan
+            if best.plan.bound < plan.bound <= best.value + goal:  # Above it, it is rounding.
+                best.plan = plan
         if best.value - best.plan.bound <= goal:
             best.status = "optimal"
             break
@@ -132,8 +133,8 @@ def thinned_plan(program: Program, solution: Solution, tol: float) -> Plan:
     if np.bincount(pieces.moves.row, minlength=program.n_rows).min() == 0:
         return plan
     damping = 1e-6 * goal / program.lengths(x) ** 2
-    x, share, _ = solve_restricted(
+    _, share, _ = solve_restricted(
         program, pieces, x, x, damping, gap=goal, target=0.01 * goal, feasible=True, max_steps=20
     )
     thin = program.certify(pieces, share, x)
-    return thin if solution.value - thin.bound <= goal else plan
+    return thin if abs(solution.value - thin.bound) <= goal else plan

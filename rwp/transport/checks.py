@@ -34,6 +34,13 @@ def check_count(name: str, value: object, *, most: int | None = None) -> int:
     return int(value)
 
 
+def check_flag(name: str, value: object) -> bool:
+    """Return ``value`` as True or False."""
+    if value not in (True, False):
+        raise ValueError(f"{name} must be True or False; got {value!r}.")
+    return bool(value)
+
+
 def check_choice(name: str, value: object, choices: Mapping[str, Choice]) -> Choice:
     """Return the entry of ``choices`` that ``value`` names."""
     if not isinstance(value, str) or value not in choices:

@@ -127,6 +127,8 @@ def _two_classes(labels: np.ndarray) -> np.ndarray:
     shown = ", ".join(map(repr, classes[:5].tolist())) + (", …" if len(classes) > 5 else "")
     if classes.dtype.kind == "f" and np.isinf(classes).any():
         raise ValueError("y contains infinity. Mark unlabeled rows with NaN or None.")
+    if any(isinstance(label, str) and not label.strip() for label in classes[:1]):
+        raise ValueError("y contains blank text. Mark unlabeled rows with NaN or None.")
     if len(classes) == 1:
         raise ValueError(
             f"The labeled rows have only one class ({shown}). Label some rows of the other class."

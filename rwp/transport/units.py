@@ -4,7 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rwp.transport.checks import check_flag
+
 _EPS = np.finfo(float).eps
+_OUTLIER = 300  # In median distances from the median.
 
 
 def centered(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -67,10 +70,23 @@ class Design:
         return hessian
 
 
-def whiten(X: np.ndarray, *, intercept: bool) -> Design:
-    """Whiten ``X``, and drop the directions in which it varies by rounding alone."""
+def whiten(X: np.ndarray, *, intercept: bool, resist_outliers: bool = False) -> Design:
+    """Whiten ``X``, and drop the directions in which it varies by rounding alone.
+
+    One wild row would squeeze all others together, below a solver's tolerances. With
+    ``resist_outliers`` such rows count for less, and it is the others that come out white.
+    """
+    intercept = check_flag("fit_intercept", intercept)
     deviations, mean = centered(X) if intercept else (X, np.zeros(X.shape[1]))
-    basis = _whitening_basis(deviations, mean)
+    weights = _outlier_weights(X, intercept) if resist_outliers else None
+    if weights is None:
+        basis = _whitening_basis(deviations, mean)
+    else:
+        if intercept:
+            origin = X[weights.argmax()]
+            mean = origin + weights**2 @ (X - origin) / (weights @ weights)
+            deviations = X - mean
+        basis = _whitening_basis(deviations * weights[:, None], mean)
     lengths = np.linalg.norm(basis, axis=1)
     if basis.size and lengths.max() > 1e3 * lengths[lengths > 0].min():
         # With units this mixed, a ridge penalty keeps its digits only where it is diagonal.
@@ -78,6 +94,20 @@ def whiten(X: np.ndarray, *, intercept: bool) -> Design:
     Z = np.ones((len(X), basis.shape[1] + intercept))
     np.matmul(deviations, basis, out=Z[:, : basis.shape[1]])
     return Design(Z, mean, basis)
+
+
+def _outlier_weights(X: np.ndarray, intercept: bool) -> np.ndarray | None:
+    """Return factors that bring each row within reach of the bulk, or None if all are."""
+    rows = X[:: -(-len(X) // 64)]
+    middle = np.sort(rows, axis=0)[len(rows) // 2] if intercept else 0.0
+    # The median of the distances that are not 0, which leaves a rare category alone.
+    distances = np.sort(np.abs(rows - middle), axis=0)
+    position = (np.count_nonzero(distances == 0, axis=0) + len(rows) - 1) // 2
+    reach = _OUTLIER * distances[position, np.arange(X.shape[1])]
+    reach[reach <= _OUTLIER * 8 * _EPS * np.abs(middle)] = np.inf
+    excess = np.abs(X - middle)
+    excess /= reach
+    return None if excess.max() <= 1 else 1 / np.maximum(excess.max(axis=1), 1)
 
 
 def _whitening_basis(deviations: np.ndarray, mean: np.ndarray) -> np.ndarray:
