@@ -17,4 +17,5 @@ STUDIES: tuple[str, ...] = (
     "illustrations",
     "supervised_radius",
     "norm_rates",
+    "inference",
 )
