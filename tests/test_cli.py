@@ -89,7 +89,7 @@ def test_radius_zero_is_least_squares_in_the_users_units(frame, saved):
 def test_both_commands_agree_with_the_estimator(frame, saved, flags, settings):
     model = rwp.SSLDRORegressor("rwp", ridge=0.1, n_resamples=99, **{"random_state": 0} | settings)
     model.fit(frame[["age", "dose"]], frame["y"])
-    fitted = run_json("fit", *saved(frame), *FEW_DRAWS, *flags, "--ridge", 0.1)
+    fitted = run_json("fit", *saved(frame), *FEW_DRAWS, *flags, "--radius=rwp", "--ridge", 0.1)
     chosen = run_json("radius", *saved(frame), *FEW_DRAWS, *flags)
     assert [fitted["radius"], chosen["radius"]] == pytest.approx([model.radius_] * 2, rel=1e-6)
     assert list(fitted["coef"].values()) == pytest.approx(model.coef_, rel=1e-6)
@@ -151,7 +151,7 @@ def test_an_infinite_radius_stays_strict_json(saved):
 
 
 def test_the_report_says_what_was_read_and_found(frame, saved):
-    fitted = run("fit", *saved(frame), *FEW_DRAWS).stdout
+    fitted = run("fit", *saved(frame), *FEW_DRAWS, "--radius=rwp").stdout
     chosen = run("radius", *saved(frame), *FEW_DRAWS).stdout
     for text in "50 labeled, 100 unlabeled", "regression of 'y'", "δ*", "standardised":
         assert text in fitted
@@ -188,7 +188,7 @@ def test_a_warning_is_a_plain_line_on_stderr(frame, saved):
         ("fit FILE --target y --quantile 0.9", "needs --loss quantile"),
         ("profile FILE --target y --loss absolute", "differentiable"),
         ("profile FILE --target y --coef 1", "got 1 value"),
-        ("profile FILE --target y --coef 1,nan", "not a finite number"),
+        ("profile FILE --target y --coef 1,nan", "not a number up to"),
         ("profile FILE --target y --coef age=1", "give 'dose' too"),
         ("profile FILE --target y --coef height=1", "not NAME=VALUE"),
         ("profile FILE --target y --coef age=1 --coef age=2", "twice"),
@@ -237,7 +237,7 @@ def test_a_classifier_without_probabilities_is_judged_by_its_error_rate():
 
 
 def test_the_diabetes_example_has_a_useful_radius():
-    result = run_json("fit", "--example", "diabetes")
+    result = run_json("fit", "--example", "diabetes", "--radius=rwp")
     assert 0 < result["radius"] < result["selection"]["null_radius"]
     assert result["hidden_labels"]["robust"] < result["hidden_labels"]["intercept_only"]
 

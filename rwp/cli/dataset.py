@@ -14,6 +14,7 @@ from rwp.cli.tables import Feature, Schema, infer_schema, read_table, read_targe
 from rwp.cli.tables.target import spell_label
 from rwp.cli.wording import count, listing, quote
 from rwp.transport.losses import LOSSES
+from rwp.transport.sample import as_features
 from rwp.transport.units import standardize
 
 
@@ -35,9 +36,10 @@ class Dataset:
 
     def in_units(self, method: Method) -> tuple[np.ndarray, np.ndarray]:
         """Return the features in the units of the radius, and what each was divided by."""
+        X = as_features(self.X)
         if not method.standardize:
-            return self.X.to_numpy(), np.ones(self.X.shape[1])
-        X, _, scale = standardize(self.X.to_numpy(), center=method.fit_intercept)
+            return X, np.ones(X.shape[1])
+        X, _, scale = standardize(X, center=method.fit_intercept)
         return X, scale
 
     @property

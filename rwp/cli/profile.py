@@ -12,6 +12,8 @@ from rwp.cli.console import Command, announce_compilation, print_json
 from rwp.cli.radius import settings_json
 from rwp.cli.wording import count, listing, quote
 
+_LARGEST = 1e60  # Beyond it, squared predictions can overflow.
+
 
 @click.command(cls=Command, short_help="Test coefficients, and find their confidence region.")
 @options.source_options
@@ -103,11 +105,11 @@ def _parse_coef(given: tuple[str, ...], names: list[str]) -> list[float]:
 
 def _number(text: str) -> float:
     try:
-        if math.isfinite(number := float(text)):
+        if abs(number := float(text)) <= _LARGEST:
             return number
     except ValueError:
         pass
-    raise _bad_coef(f"{quote(text)} is not a finite number, written like -0.5.")
+    raise _bad_coef(f"{quote(text)} is not a number up to {_LARGEST:g} in size, written like -0.5.")
 
 
 def _bad_coef(message: str) -> click.BadParameter:
