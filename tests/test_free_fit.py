@@ -148,6 +148,19 @@ def test_bounds_hold_at_the_iteration_limit(loss):
     assert result.lower <= exact <= result.upper
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_lower_bound_holds_with_a_ridge_in_very_mixed_units(seed):
+    rng = np.random.default_rng(seed)
+    X, y = rng.normal(size=(2, 40)) * 10 ** rng.uniform(-4, 4, 40), np.array([-1.0, 1.0])
+    result = fit(X, y, 2e-6, "logistic", ridge=1e-4)
+    # With two rows the coefficients point from one to the other, so only the margin is unknown.
+    margin = np.linspace(0, 40, 400_001)
+    length = 2 * margin / np.linalg.norm(X[1] - X[0])
+    exact = np.min(np.logaddexp(0, -margin) + 2e-6 * length + 1e-4 / 2 * length**2)
+    assert result.lower <= exact
+    assert result.value == pytest.approx(exact, rel=1e-5, abs=0)
+
+
 def test_separable_classes_need_a_radius_or_a_ridge():
     X, y = np.array([[0.0], [1.0], [2.0], [3.0]]), np.array([-1, -1, 1, 1])
     with pytest.raises(rwp.NoFiniteOptimumError, match="positive radius"):

@@ -126,10 +126,12 @@ class FreeFitProblem:
     def _minimize(self, weight: float, ridge: float) -> tuple[np.ndarray, float, Saddle]:
         """Return the coefficients, the intercept on the centred rows, and the certificate."""
         X, form, n = self._X, self.form, len(self._y)
-        # The penalty's rows are whitened with the data's: it alone fixes a direction they lack.
+        # The penalties' rows are whitened with the data's: they fix the directions that it lacks.
         reach = weight if form.power == 2 else weight / form.slope
-        stacked = np.vstack([X, reach * math.sqrt(n) * form.inverse])
-        design = whiten(stacked, intercept=False)
+        blocks = [X, reach * math.sqrt(n) * form.inverse]
+        if ridge:
+            blocks.append(math.sqrt(ridge * n) * np.eye(X.shape[1]))
+        design = whiten(np.vstack(blocks), intercept=False)
         Z, basis = design.Z[:n], design.basis
         if self._has_intercept:
             Z = np.column_stack([Z, np.ones(n)])
@@ -143,7 +145,7 @@ class FreeFitProblem:
         if weight:
             rows = form.inverse @ basis
             terms.append(_NORMS[form.dual_order](rows, np.zeros(len(rows)), weight))
-        penalty = ridge * basis.T @ basis
+        penalty = math.sqrt(ridge) * basis  # Half its squared product with θ is the ridge's term.
         if form.power == 2:
             found = self._minimize_square(terms, penalty)
         else:
@@ -175,7 +177,7 @@ class FreeFitProblem:
         from scipy.optimize import brentq
 
         start = float(np.linalg.norm(terms[0].offset))
-        best = Saddle(np.zeros(len(penalty)), start**2)
+        best = Saddle(np.zeros(penalty.shape[1]), start**2)
         if start == 0:
             return best
         excesses: dict[float, float] = {}
@@ -183,8 +185,8 @@ class FreeFitProblem:
         def excess(log_s: float) -> float:
             if log_s not in excesses:
                 s = math.exp(log_s)
-                found = self._run(terms, penalty / (2 * s), 1e-14 * start)
-                quadratic = float(found.theta @ penalty @ found.theta) / 2
+                found = self._run(terms, penalty / math.sqrt(2 * s), 1e-14 * start)
+                quadratic = float(np.sum(np.square(penalty @ found.theta))) / 2
                 root = found.value - quadratic / (2 * s)
                 if root**2 + quadratic < best.value:
                     best.theta, best.value = found.theta, root**2 + quadratic

@@ -1,6 +1,6 @@
 """An interior-point method for penalised fits: a sum of convex terms in few variables.
 
-It solves  min over θ of  θᵀPθ/2 + Σ_k max over u_k of  u_kᵀ(A_kθ − c_k) − ψ_k(u_k).  Each u_k
+It solves  min over θ of  ‖Rθ‖²/2 + Σ_k max over u_k of  u_kᵀ(A_kθ − c_k) − ψ_k(u_k).  Each u_k
 is eliminated from the Newton system, so a step costs O(n d²). Any u that makes the gradient in θ
 vanish bounds the minimum from below.
 """
@@ -27,22 +27,16 @@ class Saddle:
     n_iter: int = 0
 
 
-def objective(terms: Sequence[Term], penalty: np.ndarray, theta: np.ndarray) -> float:
-    """Return the sum of the terms and of θᵀ penalty θ / 2."""
-    total = sum(term.value(term.matrix @ theta - term.offset) for term in terms)
-    return float(total + theta @ penalty @ theta / 2)
-
-
 def minimize(
-    terms: Sequence[Term], penalty: np.ndarray, *, tol: float, floor: float, max_iter: int
+    terms: Sequence[Term], root: np.ndarray, *, tol: float, floor: float, max_iter: int
 ) -> Saddle:
     """Minimise non-negative terms, until the gap is ``tol`` times the value plus ``floor``.
 
-    The first term is the loss, and its columns should have about unit size. The method also
-    stops when rounding prevents progress, so the caller must judge the gap.
+    ``root`` is R. The first term is the loss, and its columns should have about unit size. The
+    method also stops when rounding prevents progress, so the caller must judge the gap.
     """
-    theta = np.zeros(len(penalty))
-    best = Saddle(theta, objective(terms, penalty, theta))
+    theta, penalty = np.zeros(root.shape[1]), root.T @ root
+    best = Saddle(theta, sum(term.value(-term.offset) for term in terms))
     if len(theta) == 0 or best.value == 0:
         return Saddle(theta, best.value, best.value)
     degree = sum(term.degree for term in terms)
@@ -53,16 +47,17 @@ def minimize(
     stalls = 0
     for best.n_iter in range(1, max_iter + 1):
         errors = [term.matrix @ theta - term.offset for term in terms]
-        ridge = penalty @ theta
-        gradient = ridge + sum(term.dual @ term.matrix for term in terms)
-        quadratic = float(theta @ ridge) / 2
+        # With mixed units θᵀRᵀRθ would cancel to noise, and make the lower bound false.
+        ridge = root @ theta
+        gradient = ridge @ root + sum(term.dual @ term.matrix for term in terms)
+        quadratic = float(ridge @ ridge) / 2
         value = quadratic + sum(term.value(e) for term, e in zip(terms, errors, strict=True))
         before = best.value - best.lower
         if value < best.value:
             best.theta, best.value = theta, value
         # What is left of the gradient is charged at this point's size.
         residue = float(np.abs(gradient) @ np.abs(theta))
-        size = np.abs(terms[0].dual).sum() + reach + np.abs(penalty) @ np.abs(theta)
+        size = np.abs(terms[0].dual).sum() + reach + np.abs(ridge) @ np.abs(root)
         if (np.abs(gradient) <= _STATIONARY * size + rounding).all():
             bound = -sum(float(term.dual @ term.offset) + term.conjugate() for term in terms)
             best.lower = max(best.lower, bound - quadratic - residue)
