@@ -48,11 +48,6 @@ def check_choice(name: str, value: object, choices: Mapping[str, Choice]) -> Cho
     return choices[value]
 
 
-def check_support(support: object) -> None:
-    """Refuse any support but the rows of X."""
-    check_choice("support", support, {"pool": None})
-
-
 def thread_count(n_jobs: object) -> int:
     """Return the number of threads that ``n_jobs`` allows, as joblib counts them."""
     if n_jobs is None:
