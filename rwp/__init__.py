@@ -38,6 +38,7 @@ _EXPORTS = {
     ],
     "montecarlo.runner": ["Draws", "run_replications"],
     "montecarlo.scaling": ["ScalingResult", "scaling_study"],
+    "plotting.path": ["plot_path", "plot_validation_curve"],
     "problems.fit": ["solve"],
     "problems.path": ["RadiusPath", "radius_path"],
     "problems.profile": ["wasserstein_profile"],

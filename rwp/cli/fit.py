@@ -12,7 +12,7 @@ from rwp.cli.console import Command, announce_compilation, print_json
 from rwp.cli.outputs import OutputFile, protect_inputs
 from rwp.cli.radius import radius_json, selection_json, settings_json
 
-_RULES = ("rwp",)
+_RULES = ("auto", "cv", "rwp")
 
 
 def _parse_radius(ctx: click.Context, param: click.Parameter, text: str) -> float | str:
@@ -31,27 +31,33 @@ def _parse_radius(ctx: click.Context, param: click.Parameter, text: str) -> floa
 @click.option(
     "--radius",
     metavar="|".join(["NUMBER", *_RULES]),
-    default="rwp",
+    default="auto",
     show_default=True,
     callback=_parse_radius,
-    help="The transport budget: 0 gives the ordinary fit, and rwp chooses δ* from the data.",
+    help="The transport budget. auto chooses it, the ridge and the cost for prediction; cv "
+    "cross-validates it; rwp is δ*; 0 gives the ordinary fit.",
 )
 @click.option(
     "--ridge",
     type=options.FiniteRange(min=0),
-    default=0.0,
-    show_default=True,
-    help="Add this times half the squared length of the coefficients to the loss.",
+    help="Add this times half the squared length of the coefficients to the loss.  [default: "
+    "chosen with --radius auto, else 0]",
 )
 @click.option("--save", type=OutputFile(".json"), help="Write the model to this .json file.")
+@click.option(
+    "--plot",
+    type=OutputFile(".png", ".pdf", ".svg"),
+    help="Draw the profile's law, the radius path and the worst case in this .png, .pdf or .svg.",
+)
 @options.method_options
 @options.json_option
 @options.format_options
 def fit(
     source: options.Source,
     radius: float | str,
-    ridge: float,
+    ridge: float | None,
     save: Path | None,
+    plot: Path | None,
     method: options.Method,
     as_json: bool,
     form: options.Format,
@@ -64,7 +70,7 @@ def fit(
     """
     from rwp.cli.dataset import load_dataset
 
-    protect_inputs([source.file, source.unlabeled], [save])
+    protect_inputs([source.file, source.unlabeled], [save, plot])
     data = load_dataset(source, form, method.seed, method.loss)
     click.echo(data.summary(), err=as_json)
     estimator = rwp.SSLDRORegressor if data.task == "regression" else rwp.SSLDROClassifier
@@ -85,6 +91,14 @@ def fit(
     if save is not None:
         rwp.save_model(_for_saving(model, data, method), save)
         click.echo(f"Saved the model to {save}.", err=as_json)
+    if plot is not None:
+        from rwp.plotting.sheet import plot_fit
+        from rwp.plotting.style import save_figure
+
+        with announce_compilation():
+            sheet = plot_fit(model, data.X, data.y)
+        save_figure(sheet, plot.with_suffix(""), [plot.suffix[1:]])
+        click.echo(f"Drew the fit in {plot}.", err=as_json)
 
     result = data.as_json() | settings_json(method, data.task) | _model_json(model)
     sections = [model.summary()]
@@ -117,16 +131,22 @@ def _for_saving(model: Any, data: Any, method: options.Method) -> Any:
     if classes is not None and all(isinstance(c, float) and c.is_integer() for c in classes):
         classes = tuple(map(int, classes))
     about = {"target": data.target, **settings_json(method, data.task), **saved.about}
+    about["cost"] = model.tuning_.cost_name
     return replace(saved, terms=tuple(terms), classes=classes, about=about)
 
 
 def _model_json(model: Any) -> dict[str, Any]:
     import numpy as np
 
+    tuning = model.tuning_
     certificate = ("value", "lower", "upper", "gap", "status", "n_iter", "notes")
     return {
         **radius_json(model.radius_),
-        "ridge": model.ridge,
+        "ridge": model.ridge_,
+        "cost": tuning.cost_name,
+        "cost_matrix": model.cost_.matrix.tolist() if "cost" in tuning.chosen else None,
+        "cost_power": model.cost_.power,
+        "tuning": {"method": tuning.method, "chosen": tuning.chosen, "notes": tuning.notes},
         "intercept": np.ravel(model.intercept_)[0],
         "coef": dict(zip(model.feature_names_in_, model.coef_.ravel(), strict=True)),
         "selection": None if model.selection_ is None else selection_json(model.selection_),

@@ -1,39 +1,42 @@
 """The rule behind ``radius="auto"``: settings whose fit best agrees with the reference model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
-from typing import cast
 
 import numpy as np
 
 from rwp.estimators.reference import Reference, fit_reference
-from rwp.estimators.tuning import MakeProblem, Tuning
+from rwp.estimators.tuning import MakeProblem, Tuning, unit_ridge
 from rwp.problems.fit import FitProblem
-from rwp.transport.costs import Cost, MahalanobisCost, as_cost
+from rwp.problems.results import FitResult
+from rwp.transport.costs import Cost, MahalanobisCost, NormCost, as_cost
 from rwp.transport.sample import Sample
 from rwp.transport.units import standardize
 
 # Beyond this, robust fits are slow, and the best radius is too small to change the predictions.
 MAX_ROBUST_LABELS = 10_000
-# The squared cost of an ordinary move across the learned direction, against one along it.
-_CROSSWISE = 0.003
-# Candidates are powers of these steps, times a unit that follows the data.
-_RADIUS_STEP, _RADIUS_POWERS = 2.0, range(-8, 8)
-_RIDGE_STEP, _RIDGE_POWERS = 2.0, range(-30, 14)
-_RIDGE_STRIDE = 3
+# By the cost's power: the squared length of an ordinary move across the learned direction,
+# against one along it; and √n times the root mean lengths of move that are tried as budgets.
+_CROSSWISE = {1: 3e-3, 2: 3e-4}
+_REACHES = {1: np.geomspace(1.6, 0.1, 9), 2: np.geomspace(6.4, 0.2, 11)}
+# Enough to make every fit unique and finite, in units in which 1 weighs as much as one label.
+_SLIGHT_RIDGE = 0.03
+# Searches walk over powers of 2, times a unit that follows the data.
+_RADIUS_POWERS, _RIDGE_POWERS, _RIDGE_STRIDE = range(-8, 8), range(-30, 14), 3
 _LEAST_GAIN = 1e-3
 
-Point = tuple[int, ...]
+Point = tuple[int, int]
 
 _REFERENCE_NOTE = (
     "The reference model is a Bayesian average of linear and smooth predictors. It guesses the "
     "missing labels, and the chosen fit has the least expected loss under those guesses among "
-    "the {count} tried. The choice is for prediction, and makes no claim of coverage."
+    "the fits tried. The choice is for prediction, and makes no claim of coverage."
 )
 _COST_NOTE = (
-    "The learned cost charges a move by how much it changes the linear prediction nearest to the "
-    "reference, in standard deviations, and little otherwise. The radius is in those units, so "
-    "it cannot be compared with δ*."
+    "The learned cost measures a move by how many standard deviations it changes the linear "
+    "prediction nearest to the reference. Other moves are nearly free, which holds the fit close "
+    "to that direction. The radius is in these units, so it cannot be compared with δ*."
 )
 _MANY_LABELS_NOTE = (
     f"With more than {MAX_ROBUST_LABELS:,} labeled rows the radius is 0, as a robust fit would "
@@ -49,77 +52,106 @@ def tune_by_reference(
     radius: float | None,
     ridge: float | None,
     intercept: bool,
-) -> Tuning:
-    """Return the settings whose fit has the least reference risk. None leaves a setting open."""
-    reference, n = fit_reference(sample), sample.n_labeled
-    chosen = ("radius",) * (radius is None) + ("ridge",) * (ridge is None)
-    notes = []
-    if radius is None and n > MAX_ROBUST_LABELS:
-        radius, notes = 0.0, [_MANY_LABELS_NOTE]
+) -> tuple[FitResult, Tuning]:
+    """Return the fit of least reference risk, and its settings. None leaves a setting open."""
+    reference = fit_reference(sample)
+    chosen, notes = ("radius",) * (radius is None) + ("ridge",) * (ridge is None), [_REFERENCE_NOTE]
+    if radius is None and sample.n_labeled > MAX_ROBUST_LABELS:
+        radius = 0.0
+        notes.append(_MANY_LABELS_NOTE)
     if cost is None and radius is None:
-        cost, chosen, notes = learned_cost(reference, intercept), (*chosen, "cost"), [_COST_NOTE]
-    problem = cast(FitProblem, make_problem(sample, as_cost(cost)))
-    power = problem.search.cost.power
-    radius_unit = problem.search.far_cost * (0.15 / np.sqrt(n)) ** power
-    ridge_unit = float(sample.X.var(axis=0).mean()) / n or 1.0
-
-    def radius_at(step: int) -> float:
-        return float(radius_unit * _RADIUS_STEP ** (power * step)) if radius is None else radius
-
-    def ridge_at(step: int) -> float:
-        return ridge_unit * _RIDGE_STEP**step if ridge is None else ridge
-
-    @cache
-    def risk(radius: float, ridge: float) -> float:
-        fit = problem.solve(radius, ridge)
-        return reference.risk(fit.coef, fit.intercept)
-
-    start = 0
-    if ridge is None:  # Ordinary fits are cheap, and show about how much ridge is wanted.
-        (start,) = _descend(
-            lambda p: risk(0.0, ridge_at(p[0])), (0,), [_RIDGE_POWERS], [(2,), (1,)]
-        )
-    if radius != 0:
-        # A radius does part of the ridge's work, so the ridge starts lower.
-        along, across = _descend(
-            lambda p: risk(radius_at(p[0]), ridge_at(p[1])),
-            (0, max(start - _RIDGE_STRIDE, _RIDGE_POWERS[0])),
-            [_RADIUS_POWERS, _RIDGE_POWERS],
-            [(1, 0), (0, _RIDGE_STRIDE)],
-        )
+        cost, fit = _learn_cost(sample, make_problem, reference, ridge, intercept)
+        chosen += ("cost",)
+        notes.append(_COST_NOTE)
     else:
-        along, across = 0, start
-    return Tuning(
-        radius=radius_at(along),
-        ridge=ridge_at(across),
-        cost=problem.search.cost,
+        cost = as_cost(cost)
+        fit = _search(make_problem(sample, cost), reference, radius, ridge)
+    return fit, Tuning(
+        radius=fit.radius,
+        ridge=fit.ridge,
+        cost=cost,
         method="reference",
         chosen=chosen,
-        notes=(_REFERENCE_NOTE.format(count=risk.cache_info().currsize), *notes),
+        notes=tuple(notes),
     )
 
 
-def learned_cost(reference: Reference, intercept: bool) -> MahalanobisCost:
-    """Return a distance under which moves are cheap if they should leave the label unchanged."""
-    direction = reference.direction(intercept=intercept)
-    scale = standardize(reference.X)[2]
-    crosswise = np.diag(_CROSSWISE / len(scale) / scale**2)
-    return MahalanobisCost(np.outer(direction, direction) + crosswise, power=1)
+def _learn_cost(
+    sample: Sample,
+    make_problem: MakeProblem,
+    reference: Reference,
+    ridge: float | None,
+    intercept: bool,
+) -> tuple[Cost, FitResult]:
+    """Return a cost that is low for moves that should not change the label, and the best fit."""
+    direction, n = reference.direction(intercept=intercept), sample.n_labeled
+    # The cost grows as the loss does. Otherwise a few long moves would make the worst case.
+    power = 2 if sample.classes is None else 1
+    scale = standardize(sample.X)[2]
+    crosswise = np.diag(_CROSSWISE[power] / len(scale) / scale**2)
+    cost = MahalanobisCost(np.outer(direction, direction) + crosswise, power)
+    first_ridge = _SLIGHT_RIDGE * unit_ridge(sample) if ridge is None else ridge
+
+    # The fit lies near the direction, so a fast problem in that one feature can pick the radius.
+    line = make_problem(replace(sample, X=sample.X @ direction[:, None]), NormCost(2, power))
+    line_ridge = first_ridge * float(direction @ direction)
+    noise = 1.0
+    if sample.classes is None and np.ptp(sample.y) > 0:
+        plain = line.solve(0.0, line_ridge)
+        errors = sample.y - sample.X[sample.labeled] @ (plain.coef * direction) - plain.intercept
+        noise = float(np.clip(np.mean(errors**2) / sample.y.var(), 1e-8, 1.0) ** 0.5)
+    fits = line.path(((noise * _REACHES[power] / np.sqrt(n)) ** power).tolist(), line_ridge)
+    risks = np.array([reference.risk(fit.coef * direction, fit.intercept) for fit in fits])
+    radius = fits[np.flatnonzero(risks <= (1 + 1e-6) * risks.min())[-1]].radius
+
+    problem = make_problem(sample, cost)
+    fit = problem.solve(radius, first_ridge)
+    if ridge is None:
+        # With few rows to move to, the radius restrains little, and a ridge has to.
+        ordinary = _search(problem, reference, 0.0, None)
+        if _improves(ordinary, fit, reference):
+            other = problem.solve(radius / 4**power, ordinary.ridge)
+            fit = other if _improves(other, fit, reference) else fit
+    return cost, fit
 
 
-def _descend(
-    risk: Callable[[Point], float], point: Point, limits: Sequence[range], moves: Sequence[Point]
-) -> Point:
-    """Walk a lattice by ``moves`` and their opposites, while that lowers ``risk`` appreciably."""
-    while True:
-        start = point
-        for move in moves:
-            for sign in (-1, 1):
-                while True:
-                    trial = tuple(at + sign * by for at, by in zip(point, move, strict=True))
-                    inside = all(at in limit for at, limit in zip(trial, limits, strict=True))
-                    if not inside or risk(trial) >= (1 - _LEAST_GAIN) * risk(point):
-                        break
+def _search(
+    problem: FitProblem, reference: Reference, radius: float | None, ridge: float | None
+) -> FitResult:
+    """Return the best fit that a walk over the open settings finds."""
+    sample, power = problem.search.sample, problem.search.cost.power
+    radius_unit = problem.search.far_cost * (0.15 / sample.n_labeled**0.5) ** power
+    ridge_unit, solve = unit_ridge(sample), cache(problem.solve)
+
+    def fit_at(point: Point, radius: float | None) -> FitResult:
+        return solve(
+            radius_unit * 2.0 ** (power * point[0]) if radius is None else radius,
+            ridge_unit * 2.0 ** point[1] if ridge is None else ridge,
+        )
+
+    def walk(point: Point, moves: Sequence[Point], radius: float | None) -> Point:
+        while True:
+            start = point
+            for along, across in [(s * a, s * b) for a, b in moves for s in (-1, 1)]:
+                while (
+                    (trial := (point[0] + along, point[1] + across))[0] in _RADIUS_POWERS
+                    and trial[1] in _RIDGE_POWERS
+                    and _improves(fit_at(trial, radius), fit_at(point, radius), reference)
+                ):
                     point = trial
-        if point == start:
-            return point
+            if point == start:
+                return point
+
+    # Ordinary fits are cheap, and show about how much ridge is wanted.
+    point = (0, 0) if ridge is not None else walk((0, 0), [(0, 2), (0, 1)], 0.0)
+    if radius != 0:
+        # A radius does part of the ridge's work, so the ridge starts lower.
+        lower = max(point[1] - _RIDGE_STRIDE, _RIDGE_POWERS[0])
+        point = walk((0, lower), [(1, 0), (0, _RIDGE_STRIDE)], radius)
+    return fit_at(point, radius)
+
+
+def _improves(fit: FitResult, on: FitResult, reference: Reference) -> bool:
+    """Ask for a clear gain, so that rounding never decides."""
+    risk, old = (reference.risk(each.coef, each.intercept) for each in (fit, on))
+    return risk < (1 - _LEAST_GAIN) * old

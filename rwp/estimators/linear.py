@@ -20,6 +20,7 @@ from rwp.estimators.validation import tune_by_validation
 from rwp.problems.free_forms import free_cost, is_free
 from rwp.problems.path import fit_problem
 from rwp.problems.report import Summary
+from rwp.problems.results import FitResult
 from rwp.radius.results import RadiusResult
 from rwp.radius.selection import select_radius
 from rwp.solvers.working_set import MAX_ITER, TOL
@@ -85,8 +86,7 @@ class _RobustLinearModel(BaseEstimator):
             sample = replace(sample, X=features)
         selection = self._select_radius(sample, loss) if self.radius == "rwp" else None
         radius = radius if selection is None else selection.radius
-        tuning = self._tune(sample, make_problem, loss, radius, ridge)
-        self.solution_ = make_problem(sample, tuning.cost).solve(tuning.radius, tuning.ridge)
+        self.solution_, tuning = self._tune(sample, make_problem, loss, radius, ridge)
         self.selection_, self.tuning_ = selection, tuning
         self.radius_, self.ridge_, self.cost_ = tuning.radius, tuning.ridge, tuning.cost
         self.n_iter_ = self.solution_.n_iter
@@ -128,11 +128,12 @@ class _RobustLinearModel(BaseEstimator):
         loss: Loss,
         radius: float | None,
         ridge: float | None,
-    ) -> Tuning:
+    ) -> tuple[FitResult, Tuning]:
         free = is_free(self.support)
         cost = free_cost(loss, self.cost) if free else as_cost(self.cost)
         if radius is not None and ridge is not None:
-            return Tuning(radius=radius, ridge=ridge, cost=cost)
+            fit = make_problem(sample, cost).solve(radius, ridge)
+            return fit, Tuning(radius=radius, ridge=ridge, cost=cost)
         # The reference predicts a mean or a probability, which other losses do not aim at.
         if free or self.radius == "cv" or loss != self._usual_loss:
             return tune_by_validation(

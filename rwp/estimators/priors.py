@@ -19,8 +19,13 @@ _RELEVANCE_ROUNDS = 8
 _SIGNAL_TO_NOISE = np.geomspace(0.1, 100, 13)
 
 
-def priors(X: np.ndarray, weights: np.ndarray, n: int, *, curved: bool) -> Iterator[np.ndarray]:
-    """Yield priors on standardised ``X``, whose features count by ``weights`` that sum to 1."""
+def priors(
+    X: np.ndarray, shares: np.ndarray, weights: np.ndarray, n: int, *, curved: bool
+) -> Iterator[np.ndarray]:
+    """Yield priors on standardised ``X``, whose features count by ``weights`` that sum to 1.
+
+    ``shares`` is `shares_below` of ``X``. Three priors are linear; ``curved`` adds three more.
+    """
     linear = X * np.sqrt(weights)
     yield linear
     variances, axes = principal_axes(linear)
@@ -30,10 +35,10 @@ def priors(X: np.ndarray, weights: np.ndarray, n: int, *, curved: bool) -> Itera
         yield linear @ (axes * np.sqrt(emphasis * len(X) / (emphasis @ variances)))
     if not curved:
         return
-    shares = _shares_below(X)
     ranks = standardize(shares)[0]
+    # Drawing in the tails keeps a rare large value from deciding a prediction.
     tamed = standardize(np.arcsinh(X - np.median(X, axis=0)) + ndtri(shares))[0]
-    rough = _kernel_features(ranks * weights / 1.15, n, "cityblock")
+    rough = _kernel_features(ranks * weights / 1.15, n, "cityblock")  # 1.15: their mean gap.
     smooth = _kernel_features(linear / 2, n, "sqeuclidean")
     tamed *= np.sqrt(weights)
     yield tamed
@@ -99,7 +104,7 @@ def spread_sample(X: np.ndarray, count: int) -> np.ndarray:
     return order[((np.arange(count) + 0.5) * len(X) / count).astype(int)]
 
 
-def _shares_below(X: np.ndarray) -> np.ndarray:
+def shares_below(X: np.ndarray) -> np.ndarray:
     """Return mid-ranks as shares. Rounding keeps ties the same in any units."""
     shares = np.empty_like(X)
     for j, column in enumerate(X.T.round(9)):

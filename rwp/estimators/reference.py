@@ -14,6 +14,7 @@ from rwp.estimators.priors import (
     principal_axes,
     priors,
     relevance,
+    shares_below,
     spread_sample,
 )
 from rwp.solvers.newton import fit_weighted
@@ -93,10 +94,10 @@ def fit_reference(sample: Sample) -> Reference:
     # On the labeled rows a curve follows the noise, so only a pool can show what it is worth.
     curved = len(pool) >= max(n, 2 * d) and n <= _MAX_LABELS_FOR_CURVES
     posteriors = _logistic_posteriors if classification else _normal_posteriors
-    means = []
+    shares, means = shares_below(X), []
     # Learned weights have seen the labels, so their evidence cannot be set against the others'.
-    for weights in (np.full(d, 1 / d), relevance(X[:n], y)):
-        fits = [posteriors(prior, y) for prior in priors(X, weights, n, curved=curved)]
+    for weights in (np.full(d, 1 / d), relevance(standardize(shares)[0][:n], y)):
+        fits = [posteriors(prior, y) for prior in priors(X, shares, weights, n, curved=curved)]
         log_weights, predictions = map(np.concatenate, zip(*fits, strict=True))
         means.append(softmax(log_weights) @ predictions)
     return Reference(sample.X[rows], np.mean(means, axis=0), classification)

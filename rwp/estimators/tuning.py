@@ -7,7 +7,7 @@ import numpy as np
 
 from rwp.problems.path import Problem, RadiusPath
 from rwp.problems.report import Summary, report
-from rwp.transport.costs import COSTS, Cost, CostLike
+from rwp.transport.costs import COSTS, Cost
 from rwp.transport.sample import Sample
 
 # Sets up the estimator's problem for any rows and cost.
@@ -58,7 +58,7 @@ class Tuning:
     @property
     def cost_name(self) -> str:
         """The cost's name, which is "learned" if it was chosen."""
-        return "learned" if "cost" in self.chosen else name_cost(self.cost)
+        return "learned" if "cost" in self.chosen else _name_cost(self.cost)
 
     def summary(self) -> Summary:
         """Return the settings as text."""
@@ -72,7 +72,12 @@ class Tuning:
         return report("Settings", [*facts, ("cost", self.cost_name + learned)], self.notes)
 
 
-def name_cost(cost: CostLike) -> str:
+def unit_ridge(sample: Sample) -> float:
+    """Return the ridge that weighs about as much as one labeled row."""
+    return float(sample.X.var(axis=0).mean()) / sample.n_labeled or 1.0
+
+
+def _name_cost(cost: Cost) -> str:
     """Return the name under which a cost can be asked for, or else its type."""
     names = [name for name, known in COSTS.items() if known == cost]
     return names[0] if names else type(cost).__name__.lstrip("_")

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from rwp.estimators.splitting import LabeledKFold
-from rwp.estimators.tuning import MakeProblem, Tuning, ValidationCurve
+from rwp.estimators.tuning import MakeProblem, Tuning, ValidationCurve, unit_ridge
 from rwp.problems.path import RadiusPath, default_radii
+from rwp.problems.results import FitResult
 from rwp.solvers.newton import best_constant
 from rwp.transport.costs import Cost
 from rwp.transport.losses import Loss
 from rwp.transport.sample import Sample
 
 _FOLDS = 5
-# In units in which 1 weighs about as much as one labeled row.
 _RIDGES = (30.0, 3.0, 0.3)
 
 
@@ -25,8 +25,8 @@ def tune_by_validation(
     radius: float | None,
     ridge: float | None,
     rng: np.random.Generator,
-) -> Tuning:
-    """Return the settings with the least held-out loss. None leaves a setting open."""
+) -> tuple[FitResult, Tuning]:
+    """Return the fit of least held-out loss, and its settings. None leaves a setting open."""
     problem = make_problem(sample, cost)
     loss = problem.loss
     ridges = _ridge_grid(sample, loss) if ridge is None else [ridge]
@@ -50,7 +50,7 @@ def tune_by_validation(
         f"The choice has the least held-out loss, {means.min():.4g}, among {means.size} candidates "
         f"in {len(folds)}-fold cross-validation of the labeled rows. Every fold kept the pool."
     )
-    return Tuning(
+    return curve.path.fits[column], Tuning(
         radius=radii[column],
         ridge=ridges[row],
         cost=cost,
@@ -66,8 +66,7 @@ def _ridge_grid(sample: Sample, loss: Loss) -> Sequence[float]:
     y = sample.y
     null_loss = np.mean(loss.value(y, np.full(len(y), best_constant(loss, y))))
     stiffness = 1.0 if loss.classification or y.var() == 0 else abs(null_loss) / y.var()
-    unit = float(stiffness * sample.X.var(axis=0).mean() / len(y)) or 1.0
-    return [unit * ridge for ridge in _RIDGES]
+    return [float(stiffness) * unit_ridge(sample) * ridge for ridge in _RIDGES]
 
 
 def _folds(sample: Sample, rng: np.random.Generator) -> list[tuple[Sample, np.ndarray]]:

@@ -1,0 +1,132 @@
+"""The estimators among scikit-learn's tools, with a pool."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from problems import random_problem
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import rwp
+
+TASKS = [(rwp.SSLDRORegressor, "squared"), (rwp.SSLDROClassifier, "logistic")]
+
+
+@parametrize_with_checks([rwp.SSLDRORegressor(), rwp.SSLDROClassifier()])
+def test_conformance(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize(("estimator", "loss"), TASKS)
+def test_pipeline_clone_pickle_and_score(estimator, loss):
+    X, y, _ = random_problem(0, loss=loss, n=40, pool=40, d=3)
+    model, labeled = estimator().fit(X, y), ~np.isnan(y)
+    pipeline = clone(make_pipeline(StandardScaler(), model)).fit(X, y)
+    np.testing.assert_allclose(pipeline.predict(X), model.predict(X), atol=1e-5)
+    restored = pickle.loads(pickle.dumps(model))
+    assert restored.summary() == model.summary()
+    assert restored.score(X, y) == model.score(X[labeled], y[labeled])
+
+
+@pytest.mark.parametrize(("estimator", "loss"), TASKS)
+def test_cv_is_a_grid_search_along_the_path(estimator, loss):
+    X, y, _ = random_problem(1, loss=loss, n=40, pool=60, d=3)
+    model = estimator("cv", standardize=False, random_state=5).fit(X, y)
+    curve = model.tuning_.curve
+    seed = int(np.random.default_rng(5).integers(2**31))
+    search = GridSearchCV(
+        estimator(standardize=False),
+        {"radius": curve.path.radii},
+        cv=rwp.LabeledKFold(shuffle=True, random_state=seed),
+        scoring="neg_log_loss" if loss == "logistic" else "neg_mean_squared_error",
+    ).fit(X, y)
+    np.testing.assert_allclose(curve.loss, -search.cv_results_["mean_test_score"], rtol=1e-3)
+    assert model.radius_ == search.best_params_["radius"]
+    np.testing.assert_allclose(model.coef_, search.best_estimator_.coef_, atol=1e-3)
+
+
+ENCODINGS = {
+    "signs": lambda b: 2 * b - 1,
+    "booleans": lambda b: b,
+    "strings": lambda b: np.where(b, "yes", "no"),
+    "categories": lambda b: pd.Series(pd.Categorical(np.where(b, "yes", "no"), ["yes", "no"])),
+}
+
+
+@pytest.mark.parametrize("encode", ENCODINGS.values(), ids=ENCODINGS)
+def test_labels_round_trip(encode):
+    rng = np.random.default_rng(2)
+    X = rng.normal(size=(90, 2))
+    positive = X[:30, 0] + rng.normal(size=30) > 0
+    plain = rwp.add_unlabeled(X[:30], positive.astype(int), X[30:])
+    joined = rwp.add_unlabeled(X[:30], encode(positive), X[30:])
+    expected = rwp.SSLDROClassifier().fit(*plain)
+    for y in joined[1], [*encode(positive), *[None] * 60]:
+        model = rwp.SSLDROClassifier().fit(X, y)
+        np.testing.assert_allclose(model.coef_, expected.coef_)
+        assert list(model.predict(X)) == list(encode(expected.predict(X) == 1))
+    for scoring in None, "accuracy", "neg_log_loss":
+        options = {"cv": rwp.LabeledKFold(3), "scoring": scoring, "error_score": "raise"}
+        scores = [cross_val_score(expected, *data, **options) for data in (plain, joined)]
+        np.testing.assert_allclose(*scores)
+
+
+def test_huge_integer_labels_stay_distinct():
+    y = rwp.add_unlabeled(np.eye(2), [2**60, 2**60 + 1], np.eye(2))[1]
+    assert y.dropna().tolist() == [2**60, 2**60 + 1]
+
+
+def test_minus_one_is_a_label():
+    X = np.arange(6.0)[:, None]
+    with pytest.raises(ValueError, match="mark unlabeled rows with NaN"):
+        rwp.SSLDROClassifier().fit(X, [0, 0, 1, 1, -1, -1])
+    model = rwp.SSLDRORegressor().fit(X, [-1, -1, -1, None, -1, None])
+    np.testing.assert_allclose(model.predict(X), -1)
+
+
+def test_frames_keep_their_names_and_far_rows_their_probabilities():
+    X, y, _ = random_problem(3, loss="logistic", n=40, pool=40, d=2)
+    frame, labeled = pd.DataFrame(X, columns=["a", "b"]), ~np.isnan(y)
+    joined, y = rwp.add_unlabeled(frame[labeled], y[labeled], frame.loc[~labeled, ["b", "a"]])
+    np.testing.assert_equal(joined.to_numpy(), np.vstack([X[labeled], X[~labeled]]))
+    model = rwp.SSLDROClassifier().fit(joined, y)
+    assert list(model.feature_names_in_) == ["a", "b"]
+    with pytest.raises(ValueError, match="same order"):
+        model.predict(frame[["b", "a"]])
+    np.testing.assert_allclose(model.predict_proba(1e6 * frame).sum(axis=1), 1)
+
+
+def test_folds_keep_the_pool_and_stratify():
+    y = np.array(["a"] * 10 + [None] * 7 + ["b"] * 5, dtype=object)
+    folds = list(rwp.LabeledKFold().split(np.zeros((22, 1)), y))
+    for train, test in folds:
+        assert sorted(y[test]) == ["a", "a", "b"]
+        assert sorted([*train, *test]) == list(range(22))
+    assert len(np.unique([test for _, test in folds])) == 15
+
+
+X3, FRAME = np.eye(3), pd.DataFrame(np.eye(2), columns=["a", "b"])
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: rwp.LabeledKFold(1), "at least 2"),
+        (lambda: list(rwp.LabeledKFold().split(X3, [1, 2, None])), "lower n_splits"),
+        (lambda: rwp.add_unlabeled(X3, [1, 2], X3), "one label for each"),
+        (lambda: rwp.add_unlabeled(X3, [1, 2, 3], np.eye(2)), "same columns"),
+        (lambda: rwp.add_unlabeled(FRAME, [1, 2], FRAME.add_prefix("x")), "lacks the columns"),
+        (lambda: rwp.SSLDRORegressor("best").fit(X3, [1, 2, 3]), "'auto', 'cv', 'rwp'"),
+        (lambda: rwp.SSLDRORegressor(ridge=-1).fit(X3, [1, 2, 3]), "ridge must be"),
+        (lambda: rwp.SSLDRORegressor(loss="hinge").fit(X3, [1, 2, 3]), "Use SSLDROClassifier"),
+        (lambda: rwp.SSLDROClassifier("cv").fit(X3, [0, 0, 1]), "2 of each class"),
+    ],
+)
+def test_bad_input_is_explained(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()
