@@ -207,7 +207,7 @@ class LogisticModel(DataModel):
 
     def draw(self, size: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         X = rng.standard_normal((size, self.n_features))
-        return X, (rng.logistic(size=size) < X @ self.coef).astype(float)
+        return X, (rng.logistic(size=size) < X @ np.asarray(self.coef)).astype(float)
 
     def log_density(self, X: np.ndarray) -> np.ndarray:
         return _log_normal_density(X)

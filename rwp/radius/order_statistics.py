@@ -85,7 +85,7 @@ class ProfileDraws:
                     self._bound_above(draw, aim)
                 if level <= self.upper[draw]:
                     self._solve(draw, roughly=not self._searched[draw])
-        return int(min(np.count_nonzero(self.lower >= level), enough))
+        return int(min(int(np.count_nonzero(self.lower >= level)), enough))
 
     def rough_values(self) -> np.ndarray:
         """Return every profile, to within a few percent from below."""
