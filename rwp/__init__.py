@@ -38,6 +38,13 @@ _EXPORTS = {
     ],
     "montecarlo.runner": ["Draws", "run_replications"],
     "montecarlo.scaling": ["ScalingResult", "scaling_study"],
+    "plotting.inference": [
+        "plot_moves",
+        "plot_profile_law",
+        "plot_region",
+        "plot_worst_case_curve",
+    ],
+    "plotting.sheet": ["plot_fit"],
     "plotting.path": ["plot_path", "plot_validation_curve"],
     "problems.fit": ["solve"],
     "problems.path": ["RadiusPath", "radius_path"],

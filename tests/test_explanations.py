@@ -1,11 +1,14 @@
 """Plots draw the numbers that they are given, and the sheet copes with missing panels."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from problems import random_problem
+from test_cli import run_json
 
 import rwp
 from rwp.plotting.inference import plot_moves, plot_profile_law, plot_region, plot_worst_case_curve
+from rwp.plotting.sheet import plot_fit
 from rwp.plotting.style import new_figure
 
 
@@ -39,3 +42,29 @@ def test_the_moves_and_the_curve_are_drawn_as_tabulated():
     curve = rwp.worst_case_curve(X, y, coef, [1.0, 0.0, np.inf])
     drawn = plot_worst_case_curve(curve).lines[0].get_xydata()
     np.testing.assert_array_equal(drawn, curve.loc[[1, 0], ["radius", "loss"]])
+
+
+def test_the_sheet_marks_the_estimators_own_radius_and_loss():
+    X, y, _ = random_problem(2, n=40, d=2)
+    X = 100 * X + 5
+    model = rwp.SSLDRORegressor("rwp", n_resamples=39, random_state=0).fit(X, y)
+    law, path, _, curves = plot_fit(model, X, y).axes
+    assert law.lines[0].get_xdata()[0] == path.lines[-1].get_xdata()[0] == model.radius_
+    drawn = np.interp(model.radius_, *curves.lines[0].get_data())
+    assert drawn == pytest.approx(model.solution_.value, rel=1e-2)
+
+
+def test_a_panel_that_does_not_exist_says_why():
+    X, y, _ = random_problem(3, n=12, pool=12, d=1)
+    law, *others = plot_fit(rwp.SSLDRORegressor(0.1, loss="absolute").fit(X, y), X, y).axes
+    assert "differentiable" in law.texts[0].get_text()
+    assert all(ax.has_data() for ax in others)
+
+
+def test_the_command_draws_the_sheet_whatever_the_names(tmp_path):
+    X, y, _ = random_problem(4, loss="logistic", n=40, d=2)
+    frame = pd.DataFrame(X, columns=["from $ to_$", "b"])
+    frame.assign(y=pd.Series(y).map({0: "$^$", 1: "b"})).to_csv(tmp_path / "data.csv", index=False)
+    options = "--target=y", "--radius=0.01", "--n-resamples=19"
+    run_json("fit", tmp_path / "data.csv", *options, "--plot", tmp_path / "fit.v1.SVG")
+    assert "from $ to_$" in (tmp_path / "fit.v1.SVG").read_text("utf-8")

@@ -58,7 +58,7 @@ def plot_region(
     label = f"{100 * region.confidence_level:g}% region"
     ax.fill(*outline.T, facecolor=(COLORS[0], 0.2), edgecolor=COLORS[0], label=label)
     ax.plot(*region.coef[[first, second]], "o", color="black", label="Ordinary fit")
-    titles = [f"x{j}" if names is None else _plain(names[j]) for j in (first, second)]
+    titles = [f"x{j}" if names is None else escaped(names[j]) for j in (first, second)]
     ax.set(xlabel=f"Coefficient of {titles[0]}", ylabel=f"Coefficient of {titles[1]}")
     ax.margins(0.15)
     ax.legend()
@@ -103,7 +103,7 @@ def plot_moves(moves: pd.DataFrame, ax: Axes | None = None) -> Axes:
             ax.plot(part["after"], part["height"], "D", color=color, markersize=2, label=words)
     groups = rows.groupby("label")["height"].median()
     ticks = groups.iloc[_spread_out(groups.to_numpy(), n / 10)]
-    labels = [f"{tick:.4g}" if isinstance(tick, float) else _plain(tick) for tick in ticks.index]
+    labels = [f"{tick:.4g}" if isinstance(tick, float) else escaped(tick) for tick in ticks.index]
     ax.set_yticks(ticks.to_numpy(), labels)
     ax.grid(visible=False, axis="y")
     share = f" (one move in {step} is drawn)" * (step > 1)
@@ -122,6 +122,6 @@ def _spread_out(heights: np.ndarray, gap: float) -> list[int]:
     return kept
 
 
-def _plain(text: object) -> str:
+def escaped(text: object) -> str:
     """Keep Matplotlib from reading a user's dollar signs as mathematics."""
     return str(text).replace("$", r"\$")
