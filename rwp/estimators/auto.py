@@ -9,6 +9,7 @@ import numpy as np
 from rwp.estimators.reference import Reference, fit_reference
 from rwp.estimators.tuning import MakeProblem, Tuning, unit_ridge
 from rwp.problems.fit import FitProblem
+from rwp.problems.path import Problem
 from rwp.problems.results import FitResult
 from rwp.transport.costs import Cost, MahalanobisCost, NormCost, as_cost
 from rwp.transport.sample import Sample
@@ -116,9 +117,10 @@ def _learn_cost(
 
 
 def _search(
-    problem: FitProblem, reference: Reference, radius: float | None, ridge: float | None
+    problem: Problem, reference: Reference, radius: float | None, ridge: float | None
 ) -> FitResult:
     """Return the best fit that a walk over the open settings finds."""
+    assert isinstance(problem, FitProblem)  # The free problem is always cross-validated.
     sample, power = problem.search.sample, problem.search.cost.power
     radius_unit = problem.search.far_cost * (0.15 / sample.n_labeled**0.5) ** power
     ridge_unit, solve = unit_ridge(sample), cache(problem.solve)

@@ -54,7 +54,7 @@ def relevance(X: np.ndarray, y: np.ndarray) -> np.ndarray:
     n, d = X.shape
     X, y = X - X.mean(axis=0), (y - y.mean()) / y.std()
     if n > d + 1:  # Only inner products matter.
-        triangle = np.linalg.qr(np.column_stack([X, y]), mode="r")
+        triangle = np.asarray(np.linalg.qr(np.column_stack([X, y]), mode="r"))
         X, y = triangle[:, :-1], triangle[:, -1]
     ratios, weights = _SIGNAL_TO_NOISE[:, None], np.full(d, 1 / d)
     log_prior = -0.5 * (np.log(_SIGNAL_TO_NOISE / 2) / 1.5) ** 2

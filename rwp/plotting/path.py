@@ -41,7 +41,7 @@ def plot_path(
             look = {"color": COLORS[rank], "label": str(names[j])}
         ax.plot(path.radii[shown], path.coefs[shown, j], **look)
     ax.set_ylabel("Coefficient")
-    return _finish(ax, delta_star)
+    return _finish(ax, delta_star, loc="center left", bbox_to_anchor=(1, 0.5))
 
 
 @style()
@@ -76,7 +76,7 @@ def _on_log_axis(radii: np.ndarray) -> np.ndarray:
     return shown
 
 
-def _finish(ax: Axes, delta_star: float | None) -> Axes:
+def _finish(ax: Axes, delta_star: float | None, **legend: Any) -> Axes:
     if delta_star is not None:
         label = rf"$\delta^*$ = {delta_star:.3g}"
         if 0 < delta_star < np.inf:
@@ -85,5 +85,5 @@ def _finish(ax: Axes, delta_star: float | None) -> Axes:
             ax.plot([], [], " ", label=f"{label}, off the axis")
     ax.set_xscale("log")
     ax.set_xlabel(r"Radius $\delta$")
-    ax.legend()
+    ax.legend(**legend)
     return ax
