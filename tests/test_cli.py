@@ -146,6 +146,8 @@ def test_an_infinite_radius_stays_strict_json(saved):
     result = run_json("radius", *saved(frame), *FEW_DRAWS)
     assert (result["radius"], result["radius_is_infinite"]) == (None, True)
     assert result["selection"]["notes"]
+    region = run_json("profile", *saved(frame), *FEW_DRAWS, "--region")["region"]
+    assert {region["radius"], *region["lower"].values(), *region["upper"].values()} == {None}
     result = run_json("fit", *saved(frame), "--radius", "inf", "--ridge", 1)
     assert (result["radius"], result["radius_is_infinite"]) == (None, True)
 

@@ -236,7 +236,7 @@ method_options = _group(
         type=click.Choice(COSTS),
         metavar="NAME",
         help=f"What it costs to move a row: a distance ({', '.join(_DISTANCES)}) or, with the "
-        "prefix sq, its square.  [default: sqeuclidean]",
+        "prefix sq, its square.  [default: sqeuclidean, unless `fit --radius auto` learns one]",
     ),
     click.option(
         "--intercept/--no-intercept", "fit_intercept", default=True, help="Fit an intercept."

@@ -27,7 +27,7 @@ def plot_profile_law(draws: ArrayLike, radius: float, ax: Axes | None = None) ->
             finite, 24, range=(0, end), weights=np.full(len(finite), 1 / len(values)), rwidth=0.9
         )
     if radius < np.inf:
-        ax.axvline(radius, color=COLORS[1], label=f"δ* = {radius:.3g}")
+        ax.axvline(radius, ymax=0.8, color=COLORS[1], label=f"δ* = {radius:.3g}")
     else:
         ax.plot([], [], " ", label="δ* is infinite")
     for words, share in (

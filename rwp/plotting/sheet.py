@@ -35,14 +35,13 @@ def plot_fit(model: Any, X: ArrayLike, y: ArrayLike) -> Figure:
         features = standardize(features, center=model.fit_intercept)[0]
     loss = model.loss or ("logistic" if hasattr(model, "classes_") else "squared")
     problem = {"X": features, "y": y, "loss": loss, "n_jobs": model.n_jobs}
-    asked = model.tuning_.cost_name if model.cost is not None else "sqeuclidean"
+    fitted = model.tuning_.cost_name
+    asked = fitted if model.cost is not None else "sqeuclidean"
     panels: dict[str, Callable[[Axes], object]] = {
         f"Profile at the true model ({asked} cost)": (lambda ax: _law(model, problem, ax)),
-        f"Fits along the radius ({model.tuning_.cost_name} cost)": (
-            lambda ax: _path(model, problem, ax)
-        ),
+        f"Fits along the radius ({fitted} cost)": (lambda ax: _path(model, problem, ax)),
         f"Worst case at the fitted radius, {model.radius_:.3g}": lambda ax: plot_moves(moves, ax),
-        "Worst-case loss as the radius grows": lambda ax: _curves(model, problem, ax),
+        f"Worst-case loss by radius ({fitted} cost)": lambda ax: _curves(model, problem, ax),
     }
     figure, axes = new_figure(2, 2, size=(11.0, 7.4))
     for ax, (title, draw) in zip(axes, panels.items(), strict=True):
