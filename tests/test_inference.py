@@ -51,6 +51,17 @@ def test_the_robust_fit_has_the_least_worst_case_loss(loss):
     assert rwp.worst_case_loss(X, y, coef, 0.02, loss=loss).value > fit.value
 
 
+def test_a_tiny_budget_against_an_exact_fit_is_certified():
+    X, y, coef = random_problem(1, n=40)
+    y = np.where(np.isnan(y), np.nan, X @ coef)
+    dense = Dense(X, y)
+    best_rate = np.max(dense.losses(coef, 0.0) / np.where(dense.costs > 0, dense.costs, np.inf))
+    for radius in np.geomspace(1e-13, 1e-7, 13):
+        result = rwp.worst_case_loss(X, y, coef, radius)
+        assert result.status == "optimal"
+        assert result.lower == pytest.approx(radius * best_rate, rel=1e-4, abs=1e-13)
+
+
 def test_the_curve_rises_from_the_mean_loss_to_the_greatest():
     X, y, coef = random_problem(2)
     dense, curve = Dense(X, y), rwp.worst_case_curve(X, y, coef)

@@ -52,7 +52,6 @@ def attack(
     cheap, dear = _Reply(stay, float(own.mean()), 0.0), None
     if radius == 0:
         return Attack(_mix(cheap, None, radius), cheap.score, np.inf, True, 0)
-    rounding = 1e-13 * float(np.abs(own).mean())
     best = Attack(_mix(cheap, None, radius), np.inf, price, False, 0)
     for n_iter in range(1, MAX_ITER + 1):
         reply = _reply(search, f, price, own, factor)
@@ -61,6 +60,8 @@ def attack(
             best = best._replace(upper=upper, price=price)
         cheap, dear = (reply, dear) if reply.cost <= radius else (cheap, reply)
         plan = _mix(cheap, dear, radius)
+        # A dear reply's gains are small differences of large scores and charges.
+        rounding = 1e-14 * (np.abs(own).mean() + (0.0 if dear is None else abs(dear.score)))
         certified = best.upper - plan.bound <= tol * (best.upper - own.mean()) + rounding
         best = best._replace(plan=plan, certified=bool(certified), n_iter=n_iter)
         if certified:
