@@ -100,7 +100,7 @@ def _finish(figure: Figure, ax: Axes, arrows: str) -> Figure:
 
 
 def _worst_case(tables: Tables) -> Figure:
-    figure, axes = new_figure(2, 2, size=(7.2, 6.1), sharex=True, sharey=True)
+    figure, axes = new_figure(2, 2, size=(7.2, 6.5), sharex=True, sharey=True)
     rows, moves = tables["arcs"], tables["worst_moves"].groupby(["problem", "support"])
     classes = {f"Class ${k:+d}$": (rows[rows["y"] == k], look) for k, look in CLASS_LOOKS.items()}
     for model, ax in zip(tables["models"].itertuples(), axes, strict=True):
