@@ -49,9 +49,9 @@ class Comparison:
         return "\n".join(
             [
                 f"{self.metric.capitalize()} on the {self.n_hidden} hidden labels",
-                f"  This fit                         {self.robust:#.4g}",
-                f"  Ridge tuned by cross-validation  {self.tuned_ridge:#.4g}",
-                f"  Intercept only                   {self.intercept_only:#.4g}",
+                f"  This fit                         {self.robust:.5g}",
+                f"  Ridge tuned by cross-validation  {self.tuned_ridge:.5g}",
+                f"  Intercept only                   {self.intercept_only:.5g}",
                 f"  This fit's error is {verdict} the tuned ridge's.",
             ]
         )

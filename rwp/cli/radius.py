@@ -47,8 +47,8 @@ def radius(
         result = radius_json(selection.radius, method) | {"selection": selection_json(selection)}
         print_json(data.as_json() | result)
     else:
-        units = "standardised features" if method.standardize else "the features as given"
-        click.echo(f"\n{selection.summary()}\nThe radius is in the units of {units}.")
+        units = "features standardised over all rows" if method.standardize else "the raw features"
+        click.echo(f"\n{selection.summary()}\n\n  The radius applies to {units}.")
 
 
 def radius_json(value: float, method: options.Method) -> dict[str, Any]:
