@@ -85,6 +85,13 @@ def test_both_commands_agree_with_the_estimator(frame, saved, flags, settings):
     assert fitted["solution"]["gap"] < 1e-5
 
 
+def test_both_commands_agree_with_a_text_feature(frame, saved):
+    frame["site"] = np.random.default_rng(1).choice(["north", "south", "west"], len(frame))
+    fitted, chosen = (run_json(name, *saved(frame), *FEW_DRAWS) for name in ("fit", "radius"))
+    assert list(fitted["coef"])[2:] == ["site=north", "site=south", "site=west"]
+    assert fitted["radius"] == chosen["radius"]
+
+
 def test_the_coefficients_point_to_the_positive_class(frame, saved):
     frame["y"] = (frame["y"] > 13).map({True: "yes", False: "no"}).where(frame["y"].notna())
     result = run_json("fit", *saved(frame), "--radius", 0.01)

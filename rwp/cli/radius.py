@@ -29,7 +29,8 @@ def radius(
 
     data = load_dataset(source, form, method.seed)
     click.echo(data.summary(), err=as_json)
-    X = data.X.to_numpy()
+    # In the estimators' memory order, so that rounding, and with it δ*, matches `rwp fit`.
+    X = data.X.to_numpy().copy(order="C")
     if method.standardize:
         X, _, _ = standardize(X, center=method.fit_intercept)
     with announce_compilation():
