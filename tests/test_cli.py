@@ -98,7 +98,8 @@ def test_both_commands_agree_with_the_estimator(frame, saved, flags, settings):
 
 def test_both_commands_agree_with_a_text_feature(frame, saved):
     frame["site"] = np.random.default_rng(1).choice(["north", "south", "west"], len(frame))
-    fitted, chosen = (run_json(name, *saved(frame), *FEW_DRAWS) for name in ("fit", "radius"))
+    fitted = run_json("fit", *saved(frame), "--radius", "rwp", *FEW_DRAWS)
+    chosen = run_json("radius", *saved(frame), *FEW_DRAWS)
     assert list(fitted["coef"])[2:] == ["site=north", "site=south", "site=west"]
     assert fitted["radius"] == chosen["radius"]
 

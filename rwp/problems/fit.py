@@ -241,7 +241,9 @@ def _separated_despite_pool(sample: Sample, loss: Loss, Z: np.ndarray) -> np.nda
 
 def _separation_error(separated: np.ndarray, reason: str) -> NoFiniteOptimumError:
     rows = np.flatnonzero(separated)
-    which = f"row {rows[0]}" if len(rows) == 1 else f"{len(rows)} rows (the first is row {rows[0]})"
+    which = (
+        f"row {rows[0]}" if len(rows) == 1 else f"rows ({len(rows)} of them, from row {rows[0]})"
+    )
     return NoFiniteOptimumError(
         f"There is no finite optimum: a linear model separates labeled {which} from the other "
         f"class, and {reason}, so the loss keeps falling as the coefficients grow. Add a ridge, "

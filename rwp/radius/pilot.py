@@ -43,6 +43,8 @@ class Pilot:
 
 def fit_pilot(sample: Sample, loss: Loss, *, fit_intercept: bool) -> Pilot:
     """Fit the labeled rows, or explain why they are too few."""
+    from statsmodels.regression.linear_model import OLS
+
     design = whiten(sample.X[sample.labeled], intercept=fit_intercept)
     Z, y = design.Z, sample.y
     n, rank = Z.shape
@@ -64,7 +66,7 @@ def fit_pilot(sample: Sample, loss: Loss, *, fit_intercept: bool) -> Pilot:
     leverage = np.zeros(n)
     if rank:
         weighted = Z * np.sqrt(loss.curvature(y, f))[:, None]
-        leverage = np.vecdot(weighted, np.linalg.pinv(weighted).T)
+        leverage = OLS(residual, weighted, hasconst=False).fit().get_influence().hat_matrix_diag
     # A row that is fitted exactly, like a category seen once, shows none of its own noise.
     informative = leverage < 1 - 1e-8
     noise = residual / np.sqrt(np.where(informative, 1 - leverage, 1.0))

@@ -207,8 +207,9 @@ class _BorrowedLoss(Loss):
         return self._source.derivative(y, f)
 
     def curvature(self, y: np.ndarray, f: np.ndarray) -> np.ndarray:
-        given = (self._source if self.has_curvature else super()).curvature(y, f)
-        return np.broadcast_to(given, np.broadcast(y, f).shape)
+        if not self.has_curvature:
+            return super().curvature(y, f)
+        return np.broadcast_to(self._source.curvature(y, f), np.broadcast(y, f).shape)
 
 
 LOSSES: dict[str, Loss] = {
