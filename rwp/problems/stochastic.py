@@ -79,11 +79,12 @@ class SGD:
     def paper(cls, n_rows: int, **changes: Any) -> "SGD":
         """Return the paper's form: ε = 1 / log N, one row a step, a base of one, plain steps.
 
-        The paper asks only that the steps sum to ∞ and their squares do not.
+        The paper asks only that the steps sum to ∞ and their squares do not. Their size needs
+        tuning: pass ``step_size``, or any other setting, in ``changes``.
         """
         smoothing = 1 / np.log(max(check_count("n_rows", n_rows), 2))
         plain = {"batch_size": 1, "base_size": 1, "memory": 0, "adaptive": False}
-        return cls(**{"smoothing": smoothing, **plain, **changes})
+        return cls(**{"smoothing": smoothing, "step_size": 0.01, **plain, **changes})
 
 
 def as_sgd(solver: str | SGD) -> SGD | None:
