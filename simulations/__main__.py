@@ -31,6 +31,7 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
     default=ROOT / "build" / "checkpoints",
     help="Where finished replications are kept.  [default: build/checkpoints]",
 )
+@click.option("--data-dir", type=FOLDER, help="The folder of the real data sets, as NAME.csv[.gz].")
 def main(
     studies: tuple[str, ...],
     recompute: str | None,
@@ -39,6 +40,7 @@ def main(
     scheduler: str | None,
     seed: int,
     checkpoints: Path,
+    data_dir: Path | None,
 ) -> None:
     """Draw the figures of the named studies, or of all, from their stored tables."""
     if out is None and recompute == "quick":
@@ -48,7 +50,7 @@ def main(
         for name in studies or STUDIES:
             study = import_module(f"simulations.{name}")
             if recompute:
-                run = Run(recompute, checkpoints, seed, jobs, scheduler, progress=True)
+                run = Run(recompute, checkpoints, seed, jobs, scheduler, True, data_dir)
                 save_tables(results / name, study.compute(run), run)
             with style():
                 figures = study.draw(load_tables(results / name))

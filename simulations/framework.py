@@ -29,6 +29,7 @@ class Run:
     n_jobs: int | None = None
     scheduler: str | None = None
     progress: bool = False
+    data_dir: Path | None = None
 
     def pick(self, *, quick: Size, full: Size) -> Size:
         """Return the setting for this run's size."""
