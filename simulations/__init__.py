@@ -17,5 +17,7 @@ STUDIES: tuple[str, ...] = (
     "illustrations",
     "supervised_radius",
     "norm_rates",
+    "table1",
+    "sgd",
     "inference",
 )

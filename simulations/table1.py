@@ -1,0 +1,138 @@
+"""The paper's Table 1: SSL-DRO and its baselines on real classification data."""
+
+import time
+import warnings
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.linear_model import LogisticRegressionCV
+
+from rwp.estimators.baselines import (
+    EntropyL1Classifier,
+    L1LogisticClassifier,
+    SelfTrainingL1Classifier,
+)
+from rwp.estimators.linear import SSLDROClassifier
+from rwp.montecarlo.runner import Draws, run_replications
+from rwp.plotting.style import REFERENCE, Figure, new_figure
+from rwp.transport.losses import LogisticLoss
+from simulations.datasets import SOURCES, TABLE_1, load, split
+from simulations.framework import Run, Tables
+from simulations.openml import fetched
+from simulations.table1_text import MEASURES, METHOD_NAMES, PAPER, SET_NAMES
+
+SETS = (*TABLE_1, "banknote")
+
+
+def _tuned_l2(X: np.ndarray, y: np.ndarray) -> LogisticRegressionCV:
+    labeled = ~np.isnan(y)
+    model = LogisticRegressionCV(
+        Cs=np.geomspace(1e-3, 1e3, 13), scoring="neg_log_loss", max_iter=1000
+    )
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", FutureWarning)  # About defaults that play no part here.
+        return model.fit(X[labeled], y[labeled])
+
+
+METHODS: dict[str, Callable[[np.ndarray, np.ndarray], Any]] = {
+    "l1": lambda X, y: L1LogisticClassifier().fit(X, y),
+    "entropy": lambda X, y: EntropyL1Classifier().fit(X, y),
+    "self_training": lambda X, y: SelfTrainingL1Classifier().fit(X, y),
+    "l2": _tuned_l2,
+    "published": lambda X, y: SSLDROClassifier("cv", ridge=0.0, random_state=0).fit(X, y),
+    "default": lambda X, y: SSLDROClassifier(random_state=0).fit(X, y),
+}
+
+SPLITS = dict.fromkeys(METHODS, 200) | {"published": 100}
+
+
+def score_split(
+    name: str, rng: np.random.Generator, *, method: str, data_dir: Path | None
+) -> dict[str, float]:
+    """Fit one method to one random split of a data set."""
+    X, y, X_test, y_test = split(name, rng, data_dir=data_dir)
+    started = time.process_time()
+    model = METHODS[method](X, y)
+    seconds = time.process_time() - started
+    labeled, loss = ~np.isnan(y), LogisticLoss()
+    on_test = model.decision_function(X_test)
+    return {
+        "train": loss.value(2 * y[labeled] - 1, model.decision_function(X[labeled])).mean(),
+        "test": loss.value(2 * y_test - 1, on_test).mean(),
+        "accuracy": np.mean((on_test > 0) == y_test),
+        "seconds": seconds,
+    }
+
+
+def score_method(run: Run, method: str, data_dir: Path | None, splits: int) -> Draws:
+    """Score a method on every set. One study name gives all methods the same splits."""
+    function = partial(score_split, method=method, data_dir=data_dir)
+    return run_replications(
+        function, SETS, splits, name="table1", **run.options(f"table1-{method}")
+    )
+
+
+def compute(run: Run) -> Tables:
+    data_dir = run.data_dir or fetched(SETS, run.checkpoints.parent / "openml")
+    splits = run.pick(quick=dict.fromkeys(METHODS, 2), full=SPLITS)
+    draws = {
+        method: dict(score_method(run, method, data_dir, splits[method])) for method in METHODS
+    }
+    scores = [
+        {"set": name, "method": method} | summarize(draws[method][name], draws["l2"][name])
+        for name in SETS
+        for method in METHODS
+    ]
+    sizes = []
+    for name in SETS:
+        (rows, d), n, pool = (
+            load(name, data_dir)[0].shape,
+            SOURCES[name].n_labeled,
+            SOURCES[name].n_pool,
+        )
+        sizes.append(
+            {"set": name, "predictors": d, "labeled": n, "pool": pool, "test": rows - n - pool}
+        )
+    return {"scores": pd.DataFrame(scores), "sizes": pd.DataFrame(sizes)}
+
+
+def summarize(own: dict[str, np.ndarray], peer: dict[str, np.ndarray]) -> dict[str, float]:
+    """Return means and standard deviations, and the test loss over the peer's on shared splits."""
+    row: dict[str, float] = {"splits": len(own["test"])}
+    for measure in MEASURES:
+        row |= {measure: own[measure].mean(), f"{measure}_sd": own[measure].std(ddof=1)}
+    shared = min(len(own["test"]), len(peer["test"]))
+    ours, theirs = own["test"][:shared], peer["test"][:shared]
+    ratio = ours.mean() / theirs.mean()
+    # The delta method, on paired splits.
+    error = np.std(ours - ratio * theirs, ddof=1) / np.sqrt(shared) / theirs.mean()
+    return row | {"ratio": ratio, "ratio_se": error, "seconds": np.median(own["seconds"])}
+
+
+def draw(tables: Tables) -> dict[str, Figure]:
+    figure, axes = new_figure(2, 3, size=(7.6, 4.8), sharey=True)
+    places = np.arange(len(METHODS))
+    for ax, name in zip(axes, SETS, strict=True):
+        rows = tables["scores"].query("set == @name").set_index("method").loc[list(METHODS)]
+        margins = 1.96 * rows["test_sd"] / np.sqrt(rows["splits"])
+        ax.errorbar(
+            rows["test"],
+            places,
+            xerr=margins,
+            fmt="o",
+            capsize=2,
+            label="Measured mean, 95% interval",
+        )
+        if name in PAPER["published"]:
+            claimed = float(PAPER["published"][name][1].split()[0])
+            ax.axvline(claimed, **REFERENCE, label="The paper's figure for SSL-DRO")
+        ax.set_title(SET_NAMES[name])
+    axes[0].set_yticks(places, [METHOD_NAMES[method] for method in METHODS])
+    axes[0].invert_yaxis()
+    axes[4].set_xlabel("Test log-loss (lower is better)")
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
+    return {"table1": figure}
