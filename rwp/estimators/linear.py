@@ -15,6 +15,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from rwp.estimators.auto import tune_by_reference
+from rwp.estimators.screening import on_all_rows, wild_cells, without_rows
 from rwp.estimators.tuning import MakeProblem, Tuning
 from rwp.estimators.validation import tune_by_validation
 from rwp.problems.free_forms import free_cost, is_free
@@ -80,6 +81,9 @@ class _RobustLinearModel(BaseEstimator):
             n_jobs=self.n_jobs,
         )
         sample = self._checked_sample(X, y)
+        ignored = self._wild_rows(sample) if self.radius in ("auto", "cv") else np.arange(0)
+        if len(ignored):
+            sample = without_rows(sample, ignored)
         mean, scale = np.zeros(sample.X.shape[1]), np.ones(sample.X.shape[1])
         if self.standardize:
             features, mean, scale = standardize(sample.X, center=self.fit_intercept)
@@ -87,12 +91,29 @@ class _RobustLinearModel(BaseEstimator):
         selection = self._select_radius(sample, loss) if self.radius == "rwp" else None
         radius = radius if selection is None else selection.radius
         self.solution_, tuning = self._tune(sample, make_problem, loss, radius, ridge)
-        self.selection_, self.tuning_ = selection, tuning
+        if len(ignored):
+            self.solution_ = on_all_rows(self.solution_, ignored)
+        self.selection_, self.tuning_, self.ignored_rows_ = selection, tuning, ignored
         self.radius_, self.ridge_, self.cost_ = tuning.radius, tuning.ridge, tuning.cost
         self.n_iter_ = self.solution_.n_iter
         coef = self.solution_.coef / scale
         self._store(coef, self.solution_.intercept - float(mean @ coef), sample.classes)
         return self
+
+    def _wild_rows(self, sample: Sample) -> np.ndarray:
+        cells = wild_cells(sample)
+        rows = np.unique(cells[:, 0])
+        if len(rows):
+            row, column = cells[0]
+            name = getattr(self, "feature_names_in_", range(sample.X.shape[1]))[column]
+            warnings.warn(
+                f"Left {len(rows)} of the unlabeled rows out of the pool, for values far beyond "
+                f"all others: row {row} (counting from 0) has {sample.X[row, column]:g} in "
+                f"column {name!r}. If that is a code for a missing value, correct it.",
+                UserWarning,
+                stacklevel=3,
+            )
+        return rows
 
     def _checked_loss(self) -> Loss:
         loss = self._usual_loss if self.loss is None else as_loss(self.loss)
@@ -252,6 +273,8 @@ class SSLDRORegressor(RegressorMixin, _RobustLinearModel):
     tuning_ : Tuning
         How they were chosen, with the validation curve if there is one.
     selection_ : RadiusResult, or None unless the radius is "rwp"
+    ignored_rows_ : ndarray
+        Unlabeled rows that "auto" or "cv" left out, for a value far beyond all others.
     solution_ : FitResult
         The certificate and the worst-case plan, for the features as they were fitted.
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rwp.errors import NoFiniteOptimumError
 from rwp.estimators.splitting import LabeledKFold
 from rwp.estimators.tuning import MakeProblem, Tuning, ValidationCurve, unit_ridge
 from rwp.problems.path import RadiusPath, default_radii
@@ -33,23 +34,36 @@ def tune_by_validation(
     folds = _folds(sample, rng)
     radii = (default_radii(problem, min(ridges)) if radius is None else np.array([radius])).tolist()
     losses = np.empty((len(ridges), len(radii), sample.n_labeled))
+    scored = np.ones(sample.n_labeled, dtype=bool)
     for train, held_out in folds:
         fold = make_problem(train, cost)
         X, y = sample.X[sample.labeled[held_out]], sample.y[held_out]
         for by_radius, candidate in zip(losses, ridges, strict=True):
-            path = RadiusPath.of(fold.path(radii, candidate))
+            try:
+                path = RadiusPath.of(fold.path(radii, candidate))
+            except NoFiniteOptimumError:  # A fold may be separable where the whole is not.
+                scored[held_out] = False
+                break
             by_radius[:, held_out] = loss.value(y, path.coefs @ X.T + path.intercepts[:, None])
+    if scored.sum() < 2:
+        raise NoFiniteOptimumError(
+            "Every training fold has separable classes, and so no finite optimum. Add a ridge, "
+            'such as ridge="auto", or use radius="auto".'
+        )
+    losses = losses[:, :, scored]
     means = losses.mean(axis=2)
     row, column = np.unravel_index(means.argmin(), means.shape)
     curve = ValidationCurve(
         RadiusPath.of(problem.path(radii, ridges[row])),
         means[row],
-        losses[row].std(axis=1, ddof=1) / np.sqrt(sample.n_labeled),
+        losses[row].std(axis=1, ddof=1) / np.sqrt(scored.sum()),
     )
     note = (
         f"The choice has the least held-out loss, {means.min():.4g}, among {means.size} candidates "
         f"in {len(folds)}-fold cross-validation of the labeled rows. Every fold kept the pool."
     )
+    if not scored.all():
+        note += " Folds with separable classes were skipped."
     return curve.path.fits[column], Tuning(
         radius=radii[column],
         ridge=ridges[row],

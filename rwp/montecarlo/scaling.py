@@ -21,6 +21,7 @@ from rwp.transport.checks import check_count, check_fraction, check_nonnegative
 
 MAX_DIMENSION = 200
 MAX_ENTRIES = 100_000_000
+MAX_TOTAL_ENTRIES = 20_000_000_000
 LAWS = {"finite_law": True, "limit_law": False}
 
 
@@ -140,6 +141,12 @@ def scaling_study(
         raise ValueError(
             f"The largest sample would hold more than {MAX_ENTRIES:,} numbers. "
             "Lower sizes, gamma or dims."
+        )
+    rows = gamma * float(np.sum(np.asarray(replications, dtype=float) * sizes))
+    if rows * sum(each.n_features for each in models) > MAX_TOTAL_ENTRIES:
+        raise ValueError(
+            f"The study would draw more than {MAX_TOTAL_ENTRIES:,} numbers, a run of many hours. "
+            f"Check the sizes (the largest is {max(sizes):,}), or lower the replications."
         )
     draws = simulate_profiles(
         [ProfileCell(each, n) for each in models for n in sizes],

@@ -18,6 +18,7 @@ from rwp.plotting.style import REFERENCE, Axes, Figure, new_figure, style
 from rwp.problems.fit import solve
 from rwp.problems.path import radius_path
 from rwp.radius.selection import select_radius
+from rwp.transport.sample import split_labels
 from rwp.transport.units import standardize
 
 
@@ -31,6 +32,7 @@ def plot_fit(model: Any, X: ArrayLike, y: ArrayLike) -> Figure:
     check_is_fitted(model, "solution_")
     features = validate_data(model, X, dtype=float, order="C", reset=False)
     moves = worst_case_moves(features, y, model)
+    features, y = np.delete(features, model.ignored_rows_, axis=0), _without(y, model.ignored_rows_)
     if model.standardize:
         features = standardize(features, center=model.fit_intercept)[0]
     loss = model.loss or ("logistic" if hasattr(model, "classes_") else "squared")
@@ -53,6 +55,13 @@ def plot_fit(model: Any, X: ArrayLike, y: ArrayLike) -> Figure:
             ax.text(0.5, 0.5, reason, ha="center", va="center", transform=ax.transAxes)
         ax.set_title(title)
     return figure
+
+
+def _without(y: Any, rows: np.ndarray) -> np.ndarray:
+    present, labels = split_labels(y)
+    targets = np.full(len(present), None)
+    targets[present] = labels
+    return np.delete(targets, rows)
 
 
 def _law(model: Any, problem: dict[str, Any], ax: Axes) -> None:

@@ -136,6 +136,8 @@ class FitProgram:
             )
 
         found = minimize(self, start, moves, gap=gap, tol=tol, max_iter=max_iter, stop=has_stalled)
+        if found.status != "optimal" and near is not None:
+            return self.solve(tol=tol, max_iter=max_iter)
         if found.status != "stopped":
             return found
         # Tangents are slower than Newton steps, but no shape of the loss can mislead them.
