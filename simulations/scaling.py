@@ -18,12 +18,12 @@ LARGE = 1600
 # For each dimension, the replications at each size.
 Design = dict[int, dict[int, int]]
 
-_SMALL = {100: 4000, 400: 4000, 1600: 1000}
+_SMALL = {100: 4000, 400: 4000, 1600: 1000, 6400: 1000}
 FULL: Design = {
-    1: _SMALL | {6400: 1000},
-    2: _SMALL | {6400: 1000},
-    3: _SMALL | {6400: 1000},
-    5: _SMALL | {6400: 1000},
+    1: _SMALL | {25_600: 200},
+    2: _SMALL | {25_600: 200, 100_000: 200},
+    3: _SMALL | {25_600: 200, 100_000: 200},
+    5: _SMALL | {25_600: 200},
     8: _SMALL,
 }
 QUICK: Design = {d: {100: 200, 400: 200} for d in FULL}
