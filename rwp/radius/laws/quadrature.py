@@ -139,7 +139,7 @@ def _mix_rays(
     rays = spline(inner) + spline(inner, 1) * (fine - inner)[:, None]
     # The grid is finer towards the upper tail, where radii are read.
     bottom, top = np.median(rays[0]), rays[-1].max()
-    grid = top - (top - bottom) * np.linspace(1, 0, _GRID) ** 1.5
+    grid = bottom + (top - bottom) * (1 - np.linspace(1, 0, _GRID) ** 1.5)
     below = special.chdtr(rank, np.exp(2 * fine))
     logits = np.log(below) - np.log(special.chdtrc(rank, np.exp(2 * fine)))
     scores = np.array([np.interp(grid, ray, logits, left=-np.inf) for ray in rays.T])
