@@ -14,6 +14,7 @@ STUDIES: tuple[str, ...] = (
     "pool_size",
     "intrinsic_dimension",
     "logistic",
+    "coverage",
     "illustrations",
     "supervised_radius",
     "norm_rates",
