@@ -35,3 +35,9 @@ def test_cross_validation_skips_a_separable_fold():
 def test_a_path_with_more_features_than_labels_is_certified():
     X, y, _ = random_problem(2, n=15, pool=60, d=30)
     assert {fit.status for fit in rwp.radius_path(X, y).fits} == {"optimal"}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_cross_validation_with_more_features_than_labels_is_certified(seed):
+    X, y, _ = random_problem(seed, n=15, pool=60, d=30)
+    assert rwp.SSLDRORegressor("cv", random_state=0).fit(X, y).solution_.status == "optimal"

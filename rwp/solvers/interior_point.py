@@ -152,9 +152,10 @@ def _factor(matrix: np.ndarray) -> None:
     """Overwrite the lower triangle with its Cholesky factor, and the diagonal with 1 / its own."""
     for j in range(len(matrix)):
         done = matrix[j, :j]
-        # Near the optimum the matrix is singular to rounding. A floor on the pivot damps the
-        # step in those directions, where a library's factorisation would stop.
-        pivot = max(matrix[j, j] - _dot(done, done), 1e-15 * matrix[j, j])
+        # Near the optimum the matrix is singular to rounding. Raising its diagonal by more than
+        # that damps the step in those directions, where a library's factorisation would stop.
+        lift = 1e-14 * matrix[j, j]
+        pivot = max(matrix[j, j] + lift - _dot(done, done), lift)
         matrix[j, j] = scale = 1.0 / np.sqrt(pivot)
         for i in range(j + 1, len(matrix)):
             matrix[i, j] = (matrix[i, j] - _dot(done, matrix[i])) * scale
