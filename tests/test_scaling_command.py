@@ -14,9 +14,6 @@ def command(out, *extra):
     return CliRunner().invoke(main, ["scaling", *study, "--out", str(out), *extra])
 
 
-# At d = 1 the law's quadrature can take log(0) at a grid point that it then discards.
-@pytest.mark.filterwarnings("default:divide by zero encountered in log:RuntimeWarning")
-@pytest.mark.filterwarnings("default:invalid value encountered in subtract:RuntimeWarning")
 def test_command_writes_the_same_table_however_it_is_run(tmp_path):
     whole, parts = tmp_path / "whole", tmp_path / "parts"
     first = command(whole)

@@ -32,9 +32,6 @@ def test_stored_scaling_table_has_the_full_design():
     assert stored == scaling.FULL
 
 
-# At d = 1 the law's quadrature can take log(0) at a grid point that it then discards.
-@pytest.mark.filterwarnings("default:divide by zero encountered in log:RuntimeWarning")
-@pytest.mark.filterwarnings("default:invalid value encountered in subtract:RuntimeWarning")
 def test_recomputing_writes_under_out_and_shape_reuses_the_draws(tmp_path, monkeypatch):
     monkeypatch.setattr(scaling, "QUICK", {1: {100: 80, 400: 80}})
     monkeypatch.setattr(shape, "DIMS", (1,))
