@@ -142,8 +142,8 @@ def scaling_study(
             f"The largest sample would hold more than {MAX_ENTRIES:,} numbers. "
             "Lower sizes, gamma or dims."
         )
-    rows = gamma * float(np.sum(np.asarray(replications, dtype=float) * sizes))
-    if rows * sum(each.n_features for each in models) > MAX_TOTAL_ENTRIES:
+    total_rows = gamma * float(np.sum(np.asarray(replications, dtype=float) * sizes))
+    if total_rows * sum(each.n_features for each in models) > MAX_TOTAL_ENTRIES:
         raise ValueError(
             f"The study would draw more than {MAX_TOTAL_ENTRIES:,} numbers, a run of many hours. "
             f"Check the sizes (the largest is {max(sizes):,}), or lower the replications."
