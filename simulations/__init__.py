@@ -21,4 +21,5 @@ STUDIES: tuple[str, ...] = (
     "table1",
     "sgd",
     "inference",
+    "pool_benefit",
 )
