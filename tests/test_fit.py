@@ -56,6 +56,13 @@ def test_radius_zero_is_the_ordinary_fit(loss, model):
     assert result.status == "optimal"
 
 
+def test_radius_zero_is_certified_for_a_nearly_exact_fit():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(40, 1))
+    for noise in np.geomspace(1e-8, 1e-4, 30):
+        assert rwp.solve(X, 2 * X[:, 0] + noise * rng.normal(size=40), 0).status == "optimal"
+
+
 def test_radius_zero_with_too_many_features_has_least_norm():
     X, y, _ = random_problem(2, "wide")
     labeled = ~np.isnan(y)

@@ -60,7 +60,7 @@ def fit_weighted(
         if decrement <= 1e-13 * abs(value):  # Too small a gain for the line search to see.
             return WeightedFit(theta + step, value, value - decrement, step)
         length = 1.0
-        while (trial := evaluate(theta + length * step))[1] > value - 0.1 * length * decrement:
+        while (trial := evaluate(theta + length * step))[1] >= value - 0.1 * length * decrement:
             length /= 2
             if length < 1e-18:
                 return WeightedFit(theta, value, value - 2 * decrement, step)
