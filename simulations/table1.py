@@ -47,7 +47,7 @@ METHODS: dict[str, Callable[[np.ndarray, np.ndarray], Any]] = {
     "default": lambda X, y: SSLDROClassifier(random_state=0).fit(X, y),
 }
 
-SPLITS = dict.fromkeys(METHODS, 200) | {"published": 100}
+SPLITS = dict.fromkeys(METHODS, 200)
 
 
 def score_split(
