@@ -114,7 +114,7 @@ class FitResult(Certified):
     value, lower, upper : float
         This model's worst-case loss plus its ridge penalty is at most ``value``, which equals
         ``upper``. No model's is below ``lower``.
-    status : {"optimal", "iteration_limit"}
+    status : {"optimal", "approximate", "iteration_limit"}
     multiplier : float
         The price λ of a unit of transport cost. It is ∞ at radius 0, where nothing may move.
     plan : sparse array of shape (n, N)

@@ -81,6 +81,8 @@ def bootstrap_draws(request: Request) -> ProfileDraws:
 
 def by_law(request: Request, level: float, *, finite: bool) -> Quantile:
     """Evaluate the finite-sample law, or the theorem's limit, with estimated ingredients."""
+    if not request.pilot.noise.any():
+        return Quantile(0.0, (0.0, 0.0), 0)
     law = estimated_law(request, finite=finite)
     radius = float(law.ppf(level))
     notes = [
