@@ -126,14 +126,13 @@ class FitProgram:
             change = abs(np.log(self._radius / radius))
             gap = 0.3 * change**2 * abs(start[-1]) * radius + 1e-4 * self._scale
         values: list[float] = []
+        # A loss that only decays has long flat tails, where rounds without gain are normal.
+        patience = 10 if self._loss.attains_minimum else 60
 
         def has_stalled(best: Solution) -> bool:
             values.append(best.value)
-            return (
-                self._curved
-                and len(values) > 10
-                and values[-1] > values[-10] - tol * abs(values[-1])
-            )
+            idle = len(values) > patience and best.value > values[-patience] - tol * abs(best.value)
+            return self._curved and idle
 
         found = minimize(self, start, moves, gap=gap, tol=tol, max_iter=max_iter, stop=has_stalled)
         if found.status != "optimal" and near is not None:

@@ -98,13 +98,16 @@ def minimize(
             x, violation = best.x, promised
         damping = caution / program.lengths(best.x) ** 2
         target = 0.1 * max(error, goal)
+        # At a tiny gap, rounding hides nearly flat directions. If the bounds have failed to meet
+        # there, start again from a wide gap.
+        retreat = 1e-4 * abs(best.value) if best.plan.bound > -np.inf and target <= goal else 0.0
         x, share, gap = solve_restricted(
             program,
             pieces,
             x,
             best.x,
             damping,
-            gap=2 * max(violation + restraint + gap, target),
+            gap=2 * max(violation + restraint + gap, target, retreat),
             target=target,
             feasible=target <= goal,
         )
