@@ -42,7 +42,7 @@ def typical(pairs: Iterable[tuple[float, float]]) -> tuple[float, float]:
     return statistics.geometric_mean(ours), statistics.geometric_mean(theirs)
 
 
-def check_equal(ours: float, theirs: float) -> None:
+def check_equal(ours: float, theirs: float, tolerance: float = 1e-6) -> None:
     """Stop if the answers differ by more than the peers' default tolerances explain."""
-    if not abs(ours - theirs) <= 1e-6 * abs(theirs):
+    if not abs(ours - theirs) <= tolerance * abs(theirs):
         raise AssertionError(f"The answers differ: {ours!r} against the peer's {theirs!r}.")

@@ -1,9 +1,11 @@
 """The profile and the fit against general solvers given the whole problem."""
 
+import warnings
 from collections.abc import Iterator
 from functools import partial
-from operator import methodcaller
 from pathlib import Path
+
+import cvxpy as cp
 
 import rwp
 from benchmarks.inputs import gaussian, real
@@ -12,8 +14,15 @@ from tests.reference import Dense
 
 SEEDS = (101, 102, 103)
 HIGHS_DEFAULT_TOLERANCE = 1e-7
+CLARABEL_REDUCED_TOLERANCE = 5e-5
 RADIUS = 0.4
-clarabel = methodcaller("solve", solver="CLARABEL")
+
+
+def clarabel(problem: cp.Problem) -> cp.Problem:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Solution may be inaccurate")
+        problem.solve(solver="CLARABEL")
+    return problem
 
 
 def profiles(_: Path | None) -> Iterator[Comparison]:
@@ -40,8 +49,10 @@ def fits(data_dir: Path | None) -> Iterator[Comparison]:
         for seed in SEEDS:
             X, y, loss = real(name, n, pool, seed, data_dir)
             result, ours = timed(partial(rwp.solve, X, y, RADIUS, loss=loss))
-            value, theirs = timed(partial(Dense(X, y, loss).fit_value, RADIUS, solve=clarabel))
-            check_equal(result.value, value)
+            peer, theirs = timed(partial(Dense(X, y, loss).fit_value, RADIUS, solve=clarabel))
+            # When Clarabel reports that it fell short, it promises only its reduced accuracy.
+            tolerance = 1e-6 if peer.status == cp.OPTIMAL else CLARABEL_REDUCED_TOLERANCE
+            check_equal(result.value, peer.value, tolerance)
             pairs.append((ours, theirs))
         job = f"Fit, {name.replace('_', ' ')}, {n} + {pool:,} rows"
         yield Comparison(job, "CVXPY with Clarabel", *typical(pairs), goal)
