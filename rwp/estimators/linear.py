@@ -176,8 +176,7 @@ class _RobustLinearModel(BaseEstimator):
         return np.random.default_rng(seed)
 
     def _select_radius(self, sample: Sample, loss: Loss) -> RadiusResult:
-        targets = np.full(len(sample.X), np.nan)
-        targets[sample.labeled] = sample.y
+        targets = sample.targets()
         selection = select_radius(
             sample.X,
             targets,

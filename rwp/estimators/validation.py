@@ -92,8 +92,7 @@ def _folds(sample: Sample, rng: np.random.Generator) -> list[tuple[Sample, np.nd
             "Cross-validation needs at least 2 labeled rows, and 2 of each class; there is only 1 "
             "sample. Label more rows, or give the radius and the ridge as numbers."
         )
-    targets = np.full(len(sample.X), np.nan)
-    targets[sample.labeled] = y
+    targets = sample.targets()
     splitter = LabeledKFold(min(_FOLDS, most), shuffle=True, random_state=int(rng.integers(2**31)))
     folds = []
     for train, test in splitter.split(sample.X, targets):

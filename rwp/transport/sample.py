@@ -39,8 +39,11 @@ class Sample:
     def n_unlabeled(self) -> int:
         return len(self.X) - len(self.labeled)
 
-    def without_pool(self) -> "Sample":
-        return Sample(self.X[self.labeled], np.arange(self.n_labeled), self.y, self.classes)
+    def targets(self) -> np.ndarray:
+        """Return one target per row of ``X``, with NaN in the pool."""
+        targets = np.full(len(self.X), np.nan)
+        targets[self.labeled] = self.y
+        return targets
 
 
 def as_sample(X: ArrayLike, y: ArrayLike, *, classification: bool) -> Sample:
