@@ -1,7 +1,7 @@
 import pytest
 from threadpoolctl import threadpool_limits
 
-from rwp.transport import finders
+from rwp.transport import finders, tree_finder
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -10,8 +10,12 @@ def _one_blas_thread():
         yield
 
 
-@pytest.fixture(params=["table", "tree"])
+@pytest.fixture(params=["table", "tree", "blocks"])
 def finder(request, monkeypatch):
-    """Run a test on both searches, although small problems would only use the table."""
-    if request.param == "tree":
+    """Run a test on every search, although small problems would only use the table."""
+    if request.param != "table":
         monkeypatch.setattr(finders, "_table_is_faster", lambda *_: False)
+    if request.param == "tree":
+        monkeypatch.setattr(tree_finder, "_BLOCKS_PAY", float("inf"))
+    if request.param == "blocks":
+        monkeypatch.setattr(tree_finder.TreeFinder, "_descend", lambda *_: False)

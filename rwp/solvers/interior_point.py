@@ -9,7 +9,7 @@ Slopes are stored as (d, K), so that loops over the pieces vectorise whatever d 
 import numpy as np
 from numba import uintp
 
-from rwp.transport.compiled import helper, kernel
+from rwp.transport.compiled import fmax, helper, kernel
 
 _TO_BOUNDARY = 0.995
 
@@ -37,7 +37,7 @@ class InteriorPoint:
         self.share, self.slack = self.state
         self._work = (
             np.empty((len(x), len(row))),
-            np.empty((7, len(row))),
+            np.empty((6, len(row))),
             np.empty((3, n_rows)),
             np.empty((len(x), len(x))),
             np.empty((2, len(x))),
@@ -172,14 +172,11 @@ def _solve_factored(factor: np.ndarray, vector: np.ndarray) -> None:
 
 
 @helper
-def _longest_step(values: np.ndarray, changes: np.ndarray, scratch: np.ndarray) -> float:
+def _longest_step(values: np.ndarray, changes: np.ndarray) -> float:
     """Return the step, at most 1, that keeps ``values`` positive."""
-    for k in range(len(values)):
-        scratch[k] = -changes[k] / values[k]
     worst = _TO_BOUNDARY
     for k in range(len(values)):
-        if scratch[k] > worst:
-            worst = scratch[k]
+        worst = fmax(worst, -changes[k] / values[k])
     return _TO_BOUNDARY / worst
 
 
@@ -226,7 +223,7 @@ def _advance(
 ) -> tuple[float, float]:
     share, slack = state[0], state[1]
     weight, fraction, misfit, push = by_piece[0], by_piece[1], by_piece[2], by_piece[3]
-    d_share, d_slack, scratch = by_piece[4], by_piece[5], by_piece[6]
+    d_share, d_slack = by_piece[4], by_piece[5]
     row_weight, means = by_row[0], by_row[1]
     residual, d_x = by_axis[0], by_axis[1]
     size, d = len(row), len(x)
@@ -273,8 +270,8 @@ def _advance(
             for k in range(size):
                 d_share[k] = push[k] - weight[k] * d_slack[k]
                 d_slack[k] -= misfit[k]
-            share_step = _longest_step(share, d_share, scratch)
-            slack_step = _longest_step(slack, d_slack, scratch)
+            share_step = _longest_step(share, d_share)
+            slack_step = _longest_step(slack, d_slack)
             if curved:
                 share_step = slack_step = min(share_step, slack_step)
             if not corrector:

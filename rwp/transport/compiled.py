@@ -1,7 +1,7 @@
 """How hot loops are compiled.
 
 Numba's cache notices changes only in a kernel's own file, so a kernel calls helpers from that
-file alone. Callers pass writable C-ordered arrays, since any other kind compiles again.
+file alone, or from this one. Callers pass writable C-ordered arrays, since any other kind compiles again.
 """
 
 from collections.abc import Callable, Iterator
@@ -9,16 +9,20 @@ from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 import numba
+from llvmlite import ir
 from numba.core import event
+from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered, which lets them vectorise. Infinities keep their meaning.
+# Without reference counting, arrays cost nothing in an inner loop, but none can be allocated.
 _OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract", "nsz"},
     "error_model": "numpy",
     "nogil": True,
     "no_cfunc_wrapper": True,
+    "_nrt": False,
 }
 
 
@@ -31,10 +35,24 @@ def kernel(function: Function) -> Function:
 
 
 def helper(function: Function) -> Function:
-    """Compile a function that only kernels call. It may not allocate arrays."""
-    # Without reference counting, array arguments cost nothing in an inner loop.
-    options = {**_OPTIONS, "no_cpython_wrapper": True, "_nrt": False, "forceinline": True}
-    return numba.njit(**options)(function)
+    """Compile a function that only kernels call."""
+    return numba.njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True)(function)
+
+
+def _llvm_function(name: str) -> Callable[[float, float], float]:
+    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        double = arguments[0].type
+        kind = ir.FunctionType(double, [double, double])
+        return builder.call(builder.module.declare_intrinsic(name, [double], kind), arguments)
+
+    def resolve(_: Any, a: Any, b: Any) -> Any:
+        return numba.float64(numba.float64, numba.float64), generate
+
+    return intrinsic(resolve)
+
+
+# For running extremes in kernels: these vectorise, where min and max do not. They skip NaN.
+fmin, fmax = _llvm_function("llvm.minnum"), _llvm_function("llvm.maxnum")
 
 
 @contextmanager

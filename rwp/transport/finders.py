@@ -1,160 +1,46 @@
-"""Ways to go through a row's destinations: a table of costs, blocks of them, or a tree."""
+"""The choice of a finder for a cost and a sample's size."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from rwp.transport import scan
+from rwp.transport.block_finder import BlockFinder
 from rwp.transport.geometry import MAX_KEPT_COSTS, Geometry, NormGeometry
+from rwp.transport.queries import Finder, Query, Records
 from rwp.transport.sample import Sample
-from rwp.transport.tree import build_tree, node_ranges
+from rwp.transport.tree_finder import TreeFinder
 
 MAX_SCANNED_MOVES = 10**10
-_PACKET = 32
 
 
-class Records(NamedTuple):
-    """For each labeled row: the best gain so far, its destination (or −1), and its cost."""
-
-    gain: np.ndarray
-    column: np.ndarray
-    cost: np.ndarray
-
-
-class Finder(Protocol):
-    """Maximises the scores of `rwp.transport.scan` less price · cost."""
-
-    def improve(
-        self,
-        records: Records,
-        chosen: np.ndarray,
-        y: np.ndarray,
-        scores: np.ndarray,
-        shape: scan.Shape,
-        price: float,
-    ) -> None:
-        """Raise the records of the labeled rows where ``chosen`` is true."""
-
-
-class TableFinder:
-    """Keeps all n × N costs, which is fastest when they are few."""
-
-    def __init__(self, table: np.ndarray) -> None:
-        self._table = table
-
-    def improve(
-        self,
-        records: Records,
-        chosen: np.ndarray,
-        y: np.ndarray,
-        scores: np.ndarray,
-        shape: scan.Shape,
-        price: float,
-    ) -> None:
-        rows = np.flatnonzero(chosen)
-        scan.scan_matrix(self._table, rows, y, scores, shape, price, *records, np.empty(128))
-
-
-class BlockFinder:
+class StreamFinder:
     """Computes the costs anew in each search, when they have no structure and are too many."""
 
     def __init__(self, geometry: Geometry, sample: Sample) -> None:
         self._geometry, self._sample = geometry, sample
 
-    def improve(
-        self,
-        records: Records,
-        chosen: np.ndarray,
-        y: np.ndarray,
-        scores: np.ndarray,
-        shape: scan.Shape,
-        price: float,
-    ) -> None:
+    def improve(self, records: Records, chosen: np.ndarray, query: Query) -> None:
         for rows, costs in cost_blocks(self._geometry, self._sample, np.flatnonzero(chosen)):
             part = Records(*(field[rows] for field in records))
-            TableFinder(costs).improve(part, chosen[rows], y[rows], scores, shape, price)
+            BlockFinder(self._sample.y[rows], costs).improve(part, chosen[rows], query)
             for field, found in zip(records, part, strict=True):
                 field[rows] = found
 
 
-class TreeFinder:
-    """Skips the parts of a k-d tree that cannot win. Memory is linear in N."""
-
-    def __init__(self, geometry: NormGeometry, labeled: np.ndarray, threads: int) -> None:
-        points, self._norm, self._threads = geometry.points, geometry.norm, threads
-        d = points.shape[1]
-        self._leaf_size = 64 if d <= 6 else 128
-        self._tree = build_tree(points, self._leaf_size)
-        self._points = points[labeled]
-        position = np.empty(len(points), dtype=np.intp)
-        position[self._tree.order] = np.arange(len(points))
-        self._neighbourly_rows = np.argsort(position[labeled])
-
-    def improve(
-        self,
-        records: Records,
-        chosen: np.ndarray,
-        y: np.ndarray,
-        scores: np.ndarray,
-        shape: scan.Shape,
-        price: float,
-    ) -> None:
-        tree = self._tree
-        rows = self._neighbourly_rows[chosen[self._neighbourly_rows]]
-        scores = scores.take(tree.order, axis=1)
-        position = np.full(len(y), -1)
-        ranges = node_ranges(scores, tree.start, tree.stop, tree.left)
-
-        def search(part: np.ndarray) -> None:
-            scan.scan_tree(
-                (tree.columns, tree.low, tree.high, tree.start, tree.stop, tree.left),
-                self._norm,
-                self._points,
-                part,
-                y,
-                scores,
-                ranges,
-                shape,
-                price,
-                records.gain,
-                position,
-                records.cost,
-                (
-                    np.empty((len(tree.columns), _PACKET)),
-                    np.empty((2, _PACKET)),
-                    np.empty((tree.depth + 2, _PACKET)),
-                    np.empty(tree.depth + 2, dtype=np.intp),
-                    np.empty((2, self._leaf_size)),
-                ),
-            )
-
-        # Short calls let threads share the work, and Ctrl-C through.
-        size = _PACKET * (1 + 2**24 // tree.columns.size)
-        parts = [rows[first : first + size] for first in range(0, len(rows), size)]
-        if self._threads > 1 and len(parts) > 1:
-            with ThreadPoolExecutor(self._threads) as pool:
-                list(pool.map(search, parts))
-        else:
-            for part in parts:
-                search(part)
-        np.copyto(records.column, tree.order[position], where=position >= 0)
-
-
-def _table_is_faster(n_labeled: int, n_rows: int, d: int) -> bool:
-    return n_labeled * n_rows <= (2**22 if d > 6 else 2**18)
+def _table_is_faster(moves: int, d: int) -> bool:
+    return moves <= (2**18 if d <= 6 else 2**22)
 
 
 def make_finder(sample: Sample, geometry: Geometry, threads: int) -> Finder:
     """Return the fastest finder for this cost and this sample's size."""
+    moves, d = sample.n_labeled * len(sample.X), sample.X.shape[1]
     if isinstance(geometry, NormGeometry):
-        if not _table_is_faster(sample.n_labeled, *sample.X.shape):
-            return TreeFinder(geometry, sample.labeled, threads)
-    elif sample.n_labeled * len(sample.X) > MAX_KEPT_COSTS:
+        if not _table_is_faster(moves, d):
+            return TreeFinder(geometry, sample, threads)
+    elif moves > MAX_KEPT_COSTS:
         check_full_scan(sample)
-        return BlockFinder(geometry, sample)
-    return TableFinder(geometry.block(sample.labeled))
+        return StreamFinder(geometry, sample)
+    return BlockFinder(sample.y, geometry.block(sample.labeled), threads=threads)
 
 
 def cost_blocks(

@@ -16,7 +16,9 @@ destination beats the ``best[i]`` that it was given.
 import numpy as np
 from numba import uintp
 
-from rwp.transport.compiled import helper, kernel
+from rwp.transport.compiled import fmax, fmin, helper, kernel
+from rwp.transport.planes import Outline
+from rwp.transport.tree import Tree
 
 Shape = tuple[float, float, float, float]  # low, high, steepness, weight
 Norm = tuple[float, float]  # order, power
@@ -42,30 +44,48 @@ def _score(y: float, factor: float, center: float, shape: Shape) -> float:
 
 
 @helper
+def _padded(first: int, last: int, total: int) -> int:
+    """Return a count that reads on past ``last``, which is faster than ending a vector early."""
+    return min((last - first + 31) // 32 * 32, total - first)
+
+
+@helper
+def _corner_scores(
+    y: float, small: float, large: float, near: float, far: float, shape: Shape
+) -> tuple[float, float, float, float]:
+    return (
+        _score(y, small, near, shape),
+        _score(y, small, far, shape),
+        _score(y, large, near, shape),
+        _score(y, large, far, shape),
+    )
+
+
+@helper
 def _box_costs(
     out: np.ndarray,
-    columns: np.ndarray,
-    first: int,
-    count: int,
     low: np.ndarray,
     high: np.ndarray,
+    first: int,
+    count: int,
+    point: np.ndarray,
     norm: Norm,
 ) -> None:
-    """Write the least cost from each of ``count`` points to the box from ``low`` to ``high``."""
+    """Write the least cost from ``point`` to each of ``count`` boxes."""
     order = norm[0]
     for j in range(count):
         out[j] = 0.0
-    for axis in range(len(columns)):
-        x, least, greatest = columns[axis, first:], low[axis], high[axis]
+    for axis in range(len(point)):
+        x, least, greatest = point[axis], low[axis, first:], high[axis, first:]
         if order == 2:
             for j in range(count):
-                out[j] += (x[j] - _clip(x[j], least, greatest)) ** 2
+                out[j] += (x - _clip(x, least[j], greatest[j])) ** 2
         elif order == 1:
             for j in range(count):
-                out[j] += abs(x[j] - _clip(x[j], least, greatest))
+                out[j] += abs(x - _clip(x, least[j], greatest[j]))
         else:
             for j in range(count):
-                out[j] = _larger(out[j], abs(x[j] - _clip(x[j], least, greatest)))
+                out[j] = _larger(out[j], abs(x - _clip(x, least[j], greatest[j])))
     _apply_power(out, count, norm)
 
 
@@ -89,7 +109,7 @@ def _point_costs(
     Differences are taken directly: ‖a‖² + ‖b‖² − 2aᵀb cancels when points lie far from 0.
     """
     if norm[0] != 2:
-        _box_costs(out, columns, first, count, point, point, norm)
+        _box_costs(out, columns, columns, first, count, point, norm)
         return
     # Several axes at once save loads and stores of `out`. The first pass takes the odd ones.
     odd = (len(columns) - 1) % 4 + 1
@@ -146,112 +166,252 @@ def fill_costs(out: np.ndarray, points: np.ndarray, columns: np.ndarray, norm: N
 
 
 @kernel
-def scan_matrix(
-    costs: np.ndarray,
-    rows: np.ndarray,
+def fill_block_tops(
+    knots: np.ndarray,
+    factor: np.ndarray,
+    center: np.ndarray,
+    shape: Shape,
+    width: int,
+    out: np.ndarray,
+) -> None:
+    """Write each block's greatest score for a target at each of the ``knots``.
+
+    A loss is greatest at the least or the greatest center, so for one write those two instead.
+    """
+    for block in range(len(out)):
+        span = slice(block * width, (block + 1) * width)
+        factors, centers = factor[span], center[span]
+        if shape[3] > 0:
+            near, far = np.inf, -np.inf
+            for j in range(len(centers)):
+                near = fmin(near, centers[j])
+                far = fmax(far, centers[j])
+            out[block, 0], out[block, 1] = near, far
+            continue
+        for k in range(len(knots)):
+            top = -np.inf
+            for j in range(len(factors)):
+                score = _score(knots[k], factors[j], centers[j], shape)
+                top = fmax(top, score)
+            out[block, k] = top
+
+
+@helper
+def _block_tops(
+    out: np.ndarray,
+    tops: np.ndarray,
     y: np.ndarray,
-    scores: np.ndarray,
+    bins: np.ndarray,
+    fractions: np.ndarray,
+    shape: Shape,
+) -> None:
+    """Bound a block's scores for targets that lie ``fractions`` of the way past knots ``bins``."""
+    low, high, _, weight = shape
+    if weight > 0:
+        near, far = tops[0], tops[1]
+        for k in range(len(y)):
+            out[k] = _larger(_score(y[k], 0.0, near, shape), _score(y[k], 0.0, far, shape))
+        return
+    # A maximum of lines lies under its chord. A clipped residual is only monotone.
+    is_line = high - low == np.inf
+    for k in range(len(y)):
+        a, b, t = tops[bins[k]], tops[bins[k] + uintp(1)], fractions[k]
+        out[k] = (1 - t) * a + t * b if is_line else _larger(a, b)
+
+
+@kernel
+def fill_block_minima(costs: np.ndarray, width: int, out: np.ndarray) -> None:
+    """Write the least of ``costs[i]`` within each block of ``width`` to ``out[block, i]``."""
+    for i in range(len(costs)):
+        for block in range(len(out)):
+            part, least = costs[i, block * width : (block + 1) * width], np.inf
+            for j in range(len(part)):
+                least = fmin(least, part[j])
+            out[block, i] = least
+
+
+@kernel
+def scan_blocks(
+    visits: np.ndarray,
+    least_costs: np.ndarray,
+    table: np.ndarray,
+    columns: np.ndarray,
+    points: np.ndarray,
+    norm: Norm,
+    width: int,
+    y: np.ndarray,
+    bins: np.ndarray,
+    fractions: np.ndarray,
+    head: int,
+    tail: int,
+    chosen: np.ndarray,
+    factor: np.ndarray,
+    center: np.ndarray,
     shape: Shape,
     price: float,
+    tops: np.ndarray,
     best: np.ndarray,
     column: np.ndarray,
     cost: np.ndarray,
-    gains: np.ndarray,
+    work: np.ndarray,
 ) -> None:
-    """Search the given ``rows`` of a matrix of costs. ``scores`` stacks factor and center."""
-    total, width = costs.shape[1], len(gains)
-    for i in rows:
-        for first in range(0, total, width):
-            count = min(width, total - first)
-            factor, center = scores[0, first:], scores[1, first:]
-            winner, best[i] = _best_in_block(
-                costs[i, first:], count, y[i], factor, center, shape, price, best[i], gains
+    """Search the blocks in the order of ``visits``, for the chosen rows from head to tail.
+
+    A row skips a block whose top score, less the price of its least cost, cannot win. Costs
+    come from ``table``, or from ``columns`` if that is empty.
+    """
+    gains, bounds, records, labels = work[1], work[2], work[3], y[head:tail]
+    for k in range(len(labels)):
+        records[k] = best[head + k] if chosen[head + k] else np.inf
+    for block in visits:
+        least, hopeful = least_costs[block, head:], 0
+        _block_tops(bounds, tops[block], labels, bins[head:], fractions[head:], shape)
+        for k in range(len(labels)):
+            bounds[k] -= price * least[k]
+            hopeful += bounds[k] > records[k]
+        first, k = block * width, -1
+        count, factors, centers = min(width, len(factor) - first), factor[first:], center[first:]
+        for _ in range(hopeful):
+            k += 1
+            while not bounds[uintp(k)] > records[uintp(k)]:
+                k += 1
+            i = head + k
+            if len(table):
+                costs = table[i, first:]
+            else:
+                costs = work[0]
+                _point_costs(costs, columns, first, count, points[i], norm)
+            winner, records[k] = _best_in_block(
+                costs, count, labels[k], factors, centers, shape, price, records[k], gains
             )
             if winner >= 0:
-                column[i], cost[i] = first + winner, costs[i, first + winner]
+                best[i], column[i], cost[i] = records[k], first + winner, costs[winner]
+
+
+@helper
+def _tighten_by_planes(
+    bounds: np.ndarray,
+    tree: Tree,
+    node: int,
+    point: np.ndarray,
+    y: float,
+    factor: Outline,
+    center: Outline,
+    shape: Shape,
+    price: float,
+    work: np.ndarray,
+) -> None:
+    """Lower the bounds of a node's children, for the squared Euclidean cost.
+
+    The score lies under a plane in (factor, center), and so under one in x. That plane less the
+    cost is greatest, within a box, at a point that each axis finds alone.
+    """
+    first = tree.children[node]
+    count = _padded(first, tree.children[node + 1], tree.low.shape[1])
+    by_factor, by_center, heights = work[0], work[1], work[2]
+    low, high, steepness, _ = shape
+    for j in range(count):
+        k = uintp(first + j)
+        small, large = factor.ranges[0, k], factor.ranges[1, k]
+        near, far = center.ranges[0, k], center.ranges[1, k]
+        a, b, c, e = _corner_scores(y, small, large, near, far, shape)
+        upper = _clip(steepness * (y - near), low, high)
+        lower = _clip(steepness * (y - far), low, high)
+        u, v = (upper + lower) / 2, (b + e - a - c) / (2 * (far - near) + 1e-300)
+        height = _larger(
+            _larger(a - v * near, b - v * far) - u * small,
+            _larger(c - v * near, e - v * far) - u * large,
+        )
+        # A ramp that bends within the rectangle strays from its chord by at most this.
+        bend = _clip(steepness * (far - near) - (upper - lower), 0.0, upper - lower)
+        size = _larger(-small, large)
+        rounding = 1e-12 * (abs(height) + abs(u) * size + abs(v) * _larger(-near, far))
+        height += _larger(u * factor.ranges[2, k], u * factor.ranges[3, k])
+        height += _larger(v * center.ranges[2, k], v * center.ranges[3, k])
+        by_factor[j], by_center[j], heights[j] = u, v, height + bend * size + rounding
+    reach = 0.5 / price
+    for axis in range(len(point)):
+        x, origin = point[axis], tree.columns[axis, tree.spans[0, node]]
+        u, v = factor.slopes[node, axis], center.slopes[node, axis]
+        least, greatest = tree.low[axis, first:], tree.high[axis, first:]
+        for j in range(count):
+            slope = u * by_factor[j] + v * by_center[j]
+            peak = _clip(x + slope * reach, least[j], greatest[j])
+            heights[j] += slope * (peak - origin) - price * (peak - x) ** 2
+    for j in range(count):
+        bounds[j] = heights[j] if heights[j] < bounds[j] else bounds[j]
 
 
 @kernel
 def scan_tree(
-    tree: tuple[np.ndarray, ...],
-    norm: Norm,
+    tree: Tree,
     points: np.ndarray,
+    norm: Norm,
     rows: np.ndarray,
     y: np.ndarray,
-    scores: np.ndarray,
-    score_ranges: tuple[np.ndarray, np.ndarray],
+    factor: Outline,
+    center: Outline,
     shape: Shape,
     price: float,
     best: np.ndarray,
     column: np.ndarray,
     cost: np.ndarray,
-    work: tuple[np.ndarray, ...],
-) -> None:
-    """Search a tree for the given ``rows`` of ``points``, by branch and bound.
+    stack: np.ndarray,
+    promise: np.ndarray,
+    work: np.ndarray,
+) -> int:
+    """Search a tree by branch and bound, for the given ``rows``. Return the nodes opened.
 
-    Rows go down in packets of neighbours, so that a node's bounds vectorise and a leaf is read
-    from memory once for the whole packet. ``scores`` and ``column`` are in the tree's order.
+    ``column`` is a position in the tree's order.
     """
-    columns, low, high, start, stop, left = tree
-    least, greatest = score_ranges
-    packet, state, bounds, stack, leaf = work
-    labels, records, costs, gains = state[0], state[1], leaf[0], leaf[1]
-    total = columns.shape[1]
-    for head in range(0, len(rows), len(labels)):
-        size = min(len(labels), len(rows) - head)
-        for k in range(size):
-            i = rows[head + k]
-            labels[k], records[k], bounds[0, k] = y[i], best[i], np.inf
-            for axis in range(len(columns)):
-                packet[axis, k] = points[i, axis]
-        stack[0], height = 0, 1
+    costs, gains, bounds = work[0], work[1], work[3]
+    total, opened = len(tree.order), 0
+    for i in rows:
+        point, label, record = points[i], y[i], best[i]
+        stack[0], promise[0], height = 0, np.inf, 1
         while height:
             height -= 1
-            node = stack[height]
-            hopeful = 0
-            for k in range(size):
-                hopeful += bounds[uintp(height), k] > records[k]
+            if not promise[uintp(height)] > record:
+                continue
+            node = stack[uintp(height)]
+            opened += 1
+            if node >= len(factor.slopes):
+                # Reading on into the next leaf is harmless, and fills the last vector register.
+                first = tree.spans[0, node]
+                count = _padded(first, tree.spans[1, node], total)
+                _point_costs(costs, tree.columns, first, count, point, norm)
+                factors, centers = factor.values[first:], center.values[first:]
+                winner, record = _best_in_block(
+                    costs, count, label, factors, centers, shape, price, record, gains
+                )
+                if winner >= 0:
+                    best[i], column[i], cost[i] = record, first + winner, costs[winner]
+                continue
+            first = tree.children[node]
+            size, hopeful = tree.children[node + 1] - first, 0
+            count = _padded(first, first + size, tree.low.shape[1])
+            _box_costs(bounds, tree.low, tree.high, first, count, point, norm)
+            for j in range(count):
+                k = uintp(first + j)
+                small, large = factor.ranges[0, k], factor.ranges[1, k]
+                near, far = center.ranges[0, k], center.ranges[1, k]
+                a, b, c, e = _corner_scores(label, small, large, near, far, shape)
+                bounds[j] = _larger(_larger(a, b), _larger(c, e)) - price * bounds[j]
+                hopeful += (bounds[j] > record) & (j < size)
             if not hopeful:
                 continue
-            if left[node]:
-                lead = 0.0
-                for side in range(2):
-                    child, bound = left[node] + side, bounds[height + side]
-                    _box_costs(bound, packet, 0, size, low[child], high[child], norm)
-                    small, large = least[child, 0], greatest[child, 0]
-                    near, far = least[child, 1], greatest[child, 1]
-                    promise = 0.0
-                    for k in range(size):
-                        label = labels[k]
-                        top = _larger(
-                            _larger(
-                                _score(label, small, near, shape), _score(label, small, far, shape)
-                            ),
-                            _larger(
-                                _score(label, large, near, shape), _score(label, large, far, shape)
-                            ),
-                        )
-                        bound[k] = top - price * bound[k]
-                        promise += _larger(bound[k] - records[k], 0.0)
-                    stack[height + side] = child
-                    lead = promise - lead
-                if lead < 0:  # The more promising child goes on top of the stack.
-                    stack[height], stack[height + 1] = stack[height + 1], stack[height]
-                    one, other = bounds[height], bounds[height + 1]
-                    for k in range(size):
-                        one[k], other[k] = other[k], one[k]
-                height += 2
-                continue
-            # Reading on into the next leaf is harmless, and fills the last vector register.
-            first = start[node]
-            count = min((stop[node] - first + 7) // 8 * 8, total - first)
-            factor, center = scores[0, first:], scores[1, first:]
-            for k in range(size):
-                if bounds[uintp(height), k] > records[k]:
-                    i = rows[head + k]
-                    _point_costs(costs, columns, first, count, points[i], norm)
-                    winner, records[k] = _best_in_block(
-                        costs, count, labels[k], factor, center, shape, price, records[k], gains
-                    )
-                    if winner >= 0:
-                        best[i], column[i], cost[i] = records[k], first + winner, costs[winner]
+            if hopeful > 1 and norm[0] == norm[1] == 2:
+                _tighten_by_planes(
+                    bounds, tree, node, point, label, factor, center, shape, price, work
+                )
+            leader = bottom = height
+            for j in range(size):
+                stack[uintp(height)], promise[uintp(height)] = first + j, bounds[j]
+                height += bounds[j] > record
+            if height > bottom + 1:  # The most promising child goes on top.
+                for j in range(bottom + 1, height):
+                    leader = j if promise[uintp(j)] > promise[uintp(leader)] else leader
+                top = height - 1
+                stack[top], stack[leader] = stack[leader], stack[top]
+                promise[top], promise[leader] = promise[leader], promise[top]
+    return opened

@@ -7,8 +7,9 @@ import numpy as np
 
 from rwp.transport.checks import check_nonnegative, thread_count
 from rwp.transport.costs import Cost
-from rwp.transport.finders import Records, check_full_scan, cost_blocks, make_finder
+from rwp.transport.finders import check_full_scan, cost_blocks, make_finder
 from rwp.transport.losses import Loss
+from rwp.transport.queries import Query, Records
 from rwp.transport.sample import Sample
 
 Score = Callable[[np.ndarray], np.ndarray]
@@ -59,6 +60,7 @@ class MoveSearch:
             check_full_scan(sample)
         self.geometry = cost.bind(sample.X)
         self._finder = make_finder(sample, self.geometry, thread_count(n_jobs))
+        self._zeros, self._everyone = np.zeros(len(sample.X)), np.ones(sample.n_labeled, dtype=bool)
         self.near_cost, self.far_cost = self._typical_costs()
 
     def stay(self) -> Moves:
@@ -86,9 +88,9 @@ class MoveSearch:
             labels = self._search_classes(records, score, price)
         elif self.loss.ramp is not None:
             low, high, steepness, weight = self.loss.ramp
-            scores = np.array([np.zeros(len(f)) if factor is None else factor, f])
             shape = (low, high, steepness, weight if factor is None else 0.0)
-            self._finder.improve(records, np.ones(len(y), dtype=bool), y, scores, shape, price)
+            query = Query(self._zeros if factor is None else factor, f, shape, price)
+            self._finder.improve(records, self._everyone, query)
         else:
             self._search_in_numpy(records, score, price)
         rows = np.flatnonzero(records.column >= 0)
@@ -99,17 +101,15 @@ class MoveSearch:
     def _search_classes(self, records: Records, score: Score, price: float) -> np.ndarray:
         """Search with one score per destination and class. Return the labels on arrival."""
         y, labeled = self.sample.y, self.sample.labeled
-        scores = np.zeros((2, len(self.sample.X)))
         flips = self.flip_cost < np.inf
         if flips:
             flipped = Records(records.gain + price * self.flip_cost, *map(np.copy, records[1:]))
         for label in np.array([-1.0, 1.0]):
             own = y == label
-            scores[0] = score(label)
+            query = Query(np.array(score(label), float), self._zeros, _FACTOR_ALONE, price)
             if flips:
-                self._finder.improve(flipped, ~own, y, scores, _FACTOR_ALONE, price)
-            scores[0, labeled[~own]] = -np.inf
-            self._finder.improve(records, own, y, scores, _FACTOR_ALONE, price)
+                self._finder.improve(flipped, ~own, query)
+            self._finder.improve(records, own, query._replace(barred=labeled[~own]))
         if not flips:
             return y
         gain = flipped.gain - price * self.flip_cost

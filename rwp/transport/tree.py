@@ -1,17 +1,19 @@
-"""A k-d tree over all rows."""
+"""A k-d tree over all rows, with some twenty children to a node so that their bounds vectorise."""
 
 from typing import NamedTuple
 
 import numpy as np
 from numba import uintp
 
-from rwp.transport.compiled import helper, kernel
+from rwp.transport.compiled import fmax, fmin, helper, kernel
 
+LEAF_SIZE = 64
+_BRANCHING = 24
 _PIVOT_SAMPLE = 16
 
 
 class Tree(NamedTuple):
-    """Node k holds positions ``start[k]:stop[k]``; its children are ``left[k]`` and the next.
+    """Nodes are numbered level by level from the root, so the leaves come last.
 
     Attributes
     ----------
@@ -19,125 +21,114 @@ class Tree(NamedTuple):
         The points, one per column, in the tree's order.
     order : ndarray of shape (N,)
         The row at each position.
-    start, stop, left : ndarray of shape (nodes,)
-        ``left`` is 0 in a leaf. Children come after their parent.
-    low, high : ndarray of shape (nodes, d)
+    spans : ndarray of shape (2, nodes)
+        Node k holds the positions from ``spans[0, k]`` up to ``spans[1, k]``.
+    children : ndarray of shape (inner nodes + 1,)
+        Those of node k are the nodes from ``children[k]`` up to ``children[k + 1]``.
+    low, high : ndarray of shape (d, nodes)
         Each node's bounding box.
-    depth : int
     """
 
     columns: np.ndarray
     order: np.ndarray
-    start: np.ndarray
-    stop: np.ndarray
-    left: np.ndarray
+    spans: np.ndarray
+    children: np.ndarray
     low: np.ndarray
     high: np.ndarray
-    depth: int
 
 
-def build_tree(points: np.ndarray, leaf_size: int) -> Tree:
-    """Build the tree of ``points``, of shape (N, d), with at most ``leaf_size`` in a leaf."""
-    n_points = len(points)
-    columns = np.array(points.T, order="C")
-    order = np.arange(n_points, dtype=float)
-    nodes = np.zeros((4, 2 * n_points // (leaf_size // 8) + 2), dtype=np.intp)
-    scratch = np.empty(n_points), np.empty(n_points, dtype=np.uintp)
-    count = _split_nodes(columns, order, nodes, leaf_size, *scratch)
-    start, stop, left, level = nodes[:, :count].copy()
-    low, high = node_ranges(columns, start, stop, left)
-    return Tree(columns, order.astype(np.intp), start, stop, left, low, high, int(level.max()))
-
-
-def node_ranges(
-    columns: np.ndarray, start: np.ndarray, stop: np.ndarray, left: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the least and greatest entry of each row of ``columns`` within each node."""
-    low, high = np.empty((2, len(start), len(columns)))
-    _fill_ranges(columns, start, stop, left, low, high)
-    return low, high
+def build_tree(points: np.ndarray) -> Tree:
+    """Build the tree of ``points``, of shape (N, d)."""
+    total = len(points)
+    columns, order = np.array(points.T, order="C"), np.arange(total, dtype=float)
+    parted, pending = np.zeros(total + 1, dtype=np.intp), np.empty(total + 1, dtype=np.intp)
+    _split(columns, order, parted, pending, np.empty(total), np.empty(total, dtype=np.uintp))
+    # A level keeps the binary cuts that parted more points than its nodes may hold.
+    depth = max(round(np.log(total / LEAF_SIZE) / np.log(_BRANCHING)), 1)
+    sizes = LEAF_SIZE * max(total / LEAF_SIZE, 1) ** (np.arange(depth)[::-1] / depth)
+    cuts = np.flatnonzero(parted)
+    levels = [cuts[[0, -1]], *(cuts[parted[cuts] > size] for size in sizes)]
+    spans = np.concatenate([[level[:-1], level[1:]] for level in levels], axis=1)
+    # Each level's starts run from 0 to N, so lifting the next by N keeps them all sorted.
+    keys = spans[0] + total * np.cumsum(spans[0] == 0)
+    n_inner = len(keys) - len(levels[-1]) + 1
+    children = np.searchsorted(keys, keys[: n_inner + 1] + total)
+    low, high = np.empty((2, len(columns), len(keys)))
+    for axis, values in enumerate(columns):
+        fill_ranges(values, spans, children, low[axis], high[axis])
+    return Tree(columns, order.astype(np.intp), spans, children, low, high)
 
 
 @kernel
-def _fill_ranges(
-    columns: np.ndarray,
-    start: np.ndarray,
-    stop: np.ndarray,
-    left: np.ndarray,
-    low: np.ndarray,
-    high: np.ndarray,
+def fill_ranges(
+    values: np.ndarray, spans: np.ndarray, children: np.ndarray, low: np.ndarray, high: np.ndarray
 ) -> None:
-    for node in range(len(start) - 1, -1, -1):
-        child = left[node]
-        for axis in range(len(columns)):
-            if child:
-                least = min(low[child, axis], low[child + 1, axis])
-                greatest = max(high[child, axis], high[child + 1, axis])
-            else:
-                least, greatest = np.inf, -np.inf
-                for j in range(uintp(start[node]), uintp(stop[node])):
-                    value = columns[axis, j]
-                    least = value if value < least else least
-                    greatest = value if value > greatest else greatest
-            low[node, axis], high[node, axis] = least, greatest
+    """Write the least and the greatest of ``values`` in each node. −∞ counts only if all are."""
+    for node in range(len(low) - 1, -1, -1):
+        if node < len(children) - 1:
+            lows, highs, first, last = low, high, children[node], children[node + 1]
+        else:
+            lows, highs, first, last = values, values, spans[0, node], spans[1, node]
+        least, greatest = np.inf, -np.inf
+        for j in range(uintp(first), uintp(last)):
+            small, large = lows[j] if lows[j] > -np.inf else np.inf, highs[j]
+            least = fmin(least, small)
+            greatest = fmax(greatest, large)
+        low[node], high[node] = min(least, greatest), greatest
 
 
 @helper
 def _widest_axis(columns: np.ndarray, first: int, last: int) -> tuple[int, float]:
     """Return the axis of greatest variance, and its mean, in a small sample of a node."""
-    stride = max((last - first) // _PIVOT_SAMPLE, 1)
-    count = min(last - first, _PIVOT_SAMPLE)
+    stride = (last - first) // _PIVOT_SAMPLE
     widest, pivot, greatest = 0, 0.0, -1.0
     for axis in range(len(columns)):
         origin, total, squares = columns[axis, first], 0.0, 0.0
-        for k in range(count):
+        for k in range(_PIVOT_SAMPLE):
             deviation = columns[axis, uintp(first + k * stride)] - origin
             total += deviation
             squares += deviation * deviation
-        spread = squares - total * total / count
+        spread = squares - total * total / _PIVOT_SAMPLE
         if spread > greatest:
-            widest, pivot, greatest = axis, origin + total / count, spread
+            widest, pivot, greatest = axis, origin + total / _PIVOT_SAMPLE, spread
     return widest, pivot
 
 
 @kernel
-def _split_nodes(
+def _split(
     columns: np.ndarray,
     order: np.ndarray,
-    nodes: np.ndarray,
-    leaf_size: int,
+    parted: np.ndarray,
+    pending: np.ndarray,
     scratch: np.ndarray,
     source: np.ndarray,
-) -> int:
-    start, stop, left, level = nodes[0], nodes[1], nodes[2], nodes[3]
-    stop[0] = len(order)
-    node, count = 0, 1
-    while node < count:
-        first, last = start[node], stop[node]
+) -> None:
+    """Sort the points into leaves. At each cut, write the number of points that it parted."""
+    parted[0] = parted[-1] = len(order) + LEAF_SIZE + 1
+    first, pending[0], height = 0, len(order), 1
+    while height:
+        last = pending[height - 1]
         size = last - first
-        if size > leaf_size:
-            axis, pivot = _widest_axis(columns, first, last)
-            below, above = 0, size - 1
-            for j in range(uintp(first), uintp(last)):
-                # Writing to both ends avoids a branch that no processor could predict.
-                source[uintp(below)] = source[uintp(above)] = j
-                is_below = columns[axis, j] < pivot
-                below += is_below
-                above -= 1 - is_below
-            for axis in range(len(columns) + 1):
-                values = columns[axis] if axis < len(columns) else order
-                for k in range(size):
-                    scratch[k] = values[source[k]]
-                for k in range(size):
-                    values[uintp(first + k)] = scratch[k]
-            # Any split is correct, because boxes are measured afterwards.
-            if below == 0 or below == size:
-                below = size // 2
-            middle = first + min(max(below, leaf_size // 8), size - leaf_size // 8)
-            left[node] = count
-            start[count], stop[count] = first, middle
-            start[count + 1], stop[count + 1] = middle, last
-            level[count] = level[count + 1] = level[node] + 1
-            count += 2
-        node += 1
-    return count
+        if size <= LEAF_SIZE:
+            first, height = last, height - 1
+            continue
+        axis, pivot = _widest_axis(columns, first, last)
+        below, above = 0, size - 1
+        for j in range(uintp(first), uintp(last)):
+            # Writing to both ends avoids a branch that no processor could predict.
+            source[uintp(below)] = source[uintp(above)] = j
+            is_below = columns[axis, j] < pivot
+            below += is_below
+            above -= 1 - is_below
+        for axis in range(len(columns) + 1):
+            values = columns[axis] if axis < len(columns) else order
+            for k in range(size):
+                scratch[k] = values[source[k]]
+            for k in range(size):
+                values[uintp(first + k)] = scratch[k]
+        # Any cut is correct, because boxes are measured afterwards.
+        if below == 0 or below == size:
+            below = size // 2
+        middle = first + min(max(below, LEAF_SIZE // 8), size - LEAF_SIZE // 8)
+        parted[middle], pending[height] = size, middle
+        height += 1

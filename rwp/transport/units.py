@@ -105,6 +105,8 @@ def _outlier_weights(X: np.ndarray, intercept: bool) -> np.ndarray | None:
     position = (np.count_nonzero(distances == 0, axis=0) + len(rows) - 1) // 2
     reach = _OUTLIER * distances[position, np.arange(X.shape[1])]
     reach[reach <= _OUTLIER * 8 * _EPS * np.abs(middle)] = np.inf
+    if max(X.max() - np.min(middle), np.max(middle) - X.min()) <= reach.min():
+        return None
     excess = np.abs(X - middle)
     excess /= reach
     return None if excess.max() <= 1 else 1 / np.maximum(excess.max(axis=1), 1)
