@@ -3,7 +3,7 @@ import pytest
 from problems import random_problem
 from reference import Dense
 
-from rwp.solvers.interior_point import weighted_gram
+from rwp.solvers.interior_point import add_gram
 from rwp.transport.costs import as_cost
 from rwp.transport.losses import as_loss
 from rwp.transport.sample import as_sample
@@ -34,4 +34,6 @@ def test_finds_the_best_allowed_move(finder, kind, loss, cost, d):
 def test_weighted_gram(shape):
     rng = np.random.default_rng(0)
     columns, weights = rng.normal(size=shape), rng.random(shape[1])
-    np.testing.assert_allclose(weighted_gram(columns, weights), columns * weights @ columns.T)
+    gram = np.eye(shape[0])
+    add_gram(columns, weights, gram)
+    np.testing.assert_allclose(gram, np.eye(shape[0]) + columns * weights @ columns.T)

@@ -1,6 +1,7 @@
 """The semi-supervised distributionally robust fit."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -235,8 +236,12 @@ def _separated_despite_pool(sample: Sample, loss: Loss, Z: np.ndarray) -> np.nda
     """
     Z = Z / np.maximum(np.linalg.norm(Z, axis=1, keepdims=True), 1)  # Signs alone matter.
     own = Z[sample.labeled]
-    spread, directions = np.linalg.eigh(Z.T @ Z - own.T @ own)
-    return separated_rows(loss, own @ directions[:, spread < 1e-13 * len(Z)], sample.y)
+    moments, rounding = Z.T @ Z - own.T @ own, 1e-13 * len(Z)
+    with suppress(np.linalg.LinAlgError):  # The quick way to see that the pool spans everything.
+        np.linalg.cholesky(moments - rounding * np.eye(len(moments)))
+        return np.zeros(len(own), dtype=bool)
+    spread, directions = np.linalg.eigh(moments)
+    return separated_rows(loss, own @ directions[:, spread < rounding], sample.y)
 
 
 def _separation_error(separated: np.ndarray, reason: str) -> NoFiniteOptimumError:

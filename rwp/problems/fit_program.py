@@ -2,73 +2,14 @@
 
 import numpy as np
 
-from rwp.solvers.interior_point import weighted_gram
 from rwp.solvers.newton import best_constant, fit_weighted
-from rwp.solvers.restricted import Pieces, Plan, slacks
+from rwp.solvers.pieces import Pieces
+from rwp.solvers.restricted import Plan
 from rwp.solvers.working_set import Solution, minimize
-from rwp.transport.losses import Loss
 from rwp.transport.search import Moves, MoveSearch
 from rwp.transport.units import Design
 
 _BUDGET_ROUNDING = 1e-12
-
-
-class LossPieces:
-    """Pieces loss(y, θᵀz) − λc of x = (θ, λ), and one more row that keeps λ non-negative.
-
-    That row is max(0, −2nδλ): below λ = 0 it outweighs the λδ of the objective.
-    """
-
-    curved = True
-
-    def __init__(self, moves: Moves, Z: np.ndarray, loss: Loss, n: int, radius: float) -> None:
-        self.moves = moves
-        self.row, self.n_rows = np.concatenate([moves.row, [n, n]]), n + 1
-        self._loss, self._label = loss, np.concatenate([moves.label, [1.0, 1.0]])
-        self._cost = np.concatenate([moves.cost, [0.0, 2 * n * radius]])
-        if radius == np.inf:  # Moves are free, and λ plays no part.
-            self._cost[:] = 0.0
-        # The last row and the last two columns stay 0, so results need no padding.
-        self._Z = np.zeros((Z.shape[1] + 1, len(self.row)))
-        self._Z[:-1, :-2] = Z.take(moves.column, axis=0).T
-
-    def values(self, x: np.ndarray) -> np.ndarray:
-        losses = self._loss.value(self._label, x @ self._Z)
-        losses[-2:] = 0.0
-        return losses - x[-1] * self._cost
-
-    def derivatives(
-        self, x: np.ndarray, share: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray | float]:
-        f = x @ self._Z
-        slopes = self._Z * self._loss.derivative(self._label, f)
-        slopes[-1] = -self._cost
-        return slopes, weighted_gram(self._Z, share * self._loss.curvature(self._label, f))
-
-
-class TangentPieces(LossPieces):
-    """The same, with each loss replaced by its tangent at the move's anchor.
-
-    Tangents lie below a convex loss, and the search adds another wherever one falls short.
-    So kinks need no special treatment.
-    """
-
-    curved = False
-
-    def __init__(self, moves: Moves, Z: np.ndarray, loss: Loss, n: int, radius: float) -> None:
-        super().__init__(moves, Z, loss, n, radius)
-        slope = loss.derivative(moves.label, moves.anchor)
-        self._offsets = np.append(
-            loss.value(moves.label, moves.anchor) - slope * moves.anchor, [0, 0]
-        )
-        self._Z[:, :-2] *= slope
-        self._Z[-1] = -self._cost
-
-    def values(self, x: np.ndarray) -> np.ndarray:
-        return x @ self._Z + self._offsets
-
-    def derivatives(self, x: np.ndarray, share: np.ndarray) -> tuple[np.ndarray, float]:
-        return self._Z, 0.0
 
 
 class FitProgram:
@@ -99,6 +40,7 @@ class FitProgram:
         self._curved = self._loss.has_curvature and bool(
             np.mean(self._loss.curvature(y, np.full(len(y), constant)) > 0) > 0.3
         )
+        self._idle_loss = float(self._loss.value(np.ones(1), np.zeros(1))[0])
         self._scale = abs(self.null_value) or 1.0
         self._spread = (
             1.0 if self._loss.classification else float(np.sqrt(np.mean((y - constant) ** 2)))
@@ -120,8 +62,7 @@ class FitProgram:
             start = solution.x
             # The moves that were far from best would only slow each step.
             pieces = self.pieces(solution.working_set)
-            close = slacks(pieces, start) <= 0.3 * abs(solution.value)
-            close[: self.n_rows] = True
+            close = (pieces.slacks(start) <= 0.3 * abs(solution.value)) | (pieces.moves.cost == 0)
             moves = pieces.moves.take(np.flatnonzero(close))
             change = abs(np.log(self._radius / radius))
             gap = 0.3 * change**2 * abs(start[-1]) * radius + 1e-4 * self._scale
@@ -161,9 +102,27 @@ class FitProgram:
         x[-1] = self._typical_price if 0 < self._radius < np.inf else 0.0
         return x
 
-    def pieces(self, moves: Moves) -> LossPieces:
-        kind = LossPieces if self._curved else TangentPieces
-        return kind(moves, self._Z, self._loss, self.n_rows, self._radius)
+    def pieces(self, moves: Moves) -> Pieces:
+        """Return loss(y, θᵀz) − λc for x = (θ, λ), and one more row that keeps λ non-negative.
+
+        That row is max(0, −2nδλ): below λ = 0 it outweighs the λδ of the objective.
+        """
+        n, size = self.n_rows, len(moves.row) + 2
+        row = np.concatenate([moves.row, [n, n]])
+        labels = np.concatenate([moves.label, [1.0, 1.0]])
+        matrix, offsets = np.zeros((len(self.linear), size)), np.zeros(size)
+        matrix[:-1, :-2] = self._Z.take(moves.column, axis=0).T
+        if self._radius < np.inf:  # Else moves are free, and λ plays no part.
+            matrix[-1, :-2], matrix[-1, -1] = -moves.cost, -2 * n * self._radius
+        if self._curved:
+            offsets[-2:] = -self._idle_loss
+            return Pieces(moves, row, n + 1, matrix, offsets, labels, self._loss)
+        # Tangents at the anchors lie below a convex loss, and the search adds another wherever
+        # one falls short. So kinks need no special treatment.
+        slope = self._loss.derivative(moves.label, moves.anchor)
+        offsets[:-2] = self._loss.value(moves.label, moves.anchor) - slope * moves.anchor
+        matrix[:-1, :-2] *= slope
+        return Pieces(moves, row, n + 1, matrix, offsets, labels)
 
     def search(self, x: np.ndarray, floor: np.ndarray) -> tuple[np.ndarray, Moves]:
         f = self._Z @ x[:-1]
@@ -176,7 +135,9 @@ class FitProgram:
     def is_unbounded(self, x: np.ndarray, value: float, moves: Moves) -> bool:
         return False
 
-    def certify(self, pieces: Pieces, share: np.ndarray, x: np.ndarray) -> Plan:
+    def certify(
+        self, pieces: Pieces, share: np.ndarray, x: np.ndarray, needed: float = -np.inf
+    ) -> Plan:
         moves, share = pieces.moves, share[: len(pieces.moves.row)]
         spent = float(share @ moves.cost) / self.n_rows
         if spent > self._radius * (1 + _BUDGET_ROUNDING):
@@ -187,7 +148,14 @@ class FitProgram:
         theta, loss = x[:-1], self._loss
         if self._curved:
             fit = fit_weighted(
-                loss, Z, moves.label, mass, theta, penalty=penalty, tol=self._newton_tol
+                loss,
+                Z,
+                moves.label,
+                mass,
+                theta,
+                penalty=penalty,
+                tol=self._newton_tol,
+                needed=needed,
             )
             return Plan(moves, share, max(fit.lower, loss.least))
         slope = mass * loss.derivative(moves.label, moves.anchor)

@@ -5,28 +5,15 @@ from copy import copy
 
 import numpy as np
 
-from rwp.solvers.restricted import Pieces, Plan
+from rwp.solvers.pieces import Pieces
+from rwp.solvers.restricted import Plan
 from rwp.solvers.working_set import Solution, minimize
 from rwp.transport.search import Moves, MoveSearch
 
 # Moments are scaled so that an ordinary move changes them by about 1.
 _FEASIBILITY = 1e-9
 _ROUNDING = 1e-14
-
-
-class LinearPieces:
-    """Pieces λᵀh − c."""
-
-    curved = False
-
-    def __init__(self, moves: Moves, n_rows: int, slopes: np.ndarray) -> None:
-        self.moves, self.row, self.n_rows, self._slopes = moves, moves.row, n_rows, slopes
-
-    def values(self, x: np.ndarray) -> np.ndarray:
-        return x @ self._slopes - self.moves.cost
-
-    def derivatives(self, x: np.ndarray, share: np.ndarray) -> tuple[np.ndarray, float]:
-        return self._slopes, 0.0
+_WARM_GAP = 0.03
 
 
 class ProfileProgram:
@@ -72,23 +59,41 @@ class ProfileProgram:
         *,
         tol: float,
         max_iter: int,
-        start: np.ndarray | None = None,
-        moves: Moves | None = None,
-        gap: float | None = None,
+        near: tuple[np.ndarray, Moves] | None = None,
         stop: Callable[[Solution], bool] | None = None,
     ) -> Solution:
-        """Run the engine. The profile lies between ``−value`` and ``−plan.bound``."""
+        """Run the engine, from scratch or from a ``near`` multiplier and its moves.
+
+        The profile lies between ``−value`` and ``−plan.bound``.
+        """
         stay = self.stay
         shift = -self.linear - self.own_mean
         distance = float(np.linalg.norm(shift))
         if distance <= 100 * _ROUNDING:
             plan = Plan(stay, np.ones(self.n_rows), 0.0)
             return Solution(np.zeros_like(shift), 0.0, plan, stay, "optimal")
-        if start is None:
-            start = shift * (self._first_length(distance) / distance)
-        gap = 0.3 * abs(float(start @ shift)) if gap is None else gap
-        moves = stay if moves is None else moves
-        return minimize(self, start, moves, gap=gap, tol=tol, max_iter=max_iter, stop=stop)
+        if near is not None:
+            start, moves = near
+            promise = abs(float(start @ shift))
+
+            def misleads(best: Solution) -> bool:
+                # The origin's value is 0. From far above that, the way back is a long one.
+                return best.value > 1e3 * promise
+
+            found = minimize(
+                self,
+                start,
+                moves,
+                gap=_WARM_GAP * promise,
+                tol=tol,
+                max_iter=max_iter,
+                stop=lambda best: misleads(best) or (stop is not None and stop(best)),
+            )
+            if not misleads(found):
+                return found
+        start = shift * (self._first_length(distance) / distance)
+        gap = 0.3 * abs(float(start @ shift))
+        return minimize(self, start, stay, gap=gap, tol=tol, max_iter=max_iter, stop=stop)
 
     def _first_length(self, distance: float) -> float:
         """Guess ‖λ‖ as the price at which moves just long enough begin to pay."""
@@ -97,10 +102,10 @@ class ProfileProgram:
         step = min(max(distance, (near / far) ** (1 / power)), 1.0)
         return 2.5 * far * step ** (power - 1) / len(self.linear)
 
-    def pieces(self, moves: Moves) -> LinearPieces:
+    def pieces(self, moves: Moves) -> Pieces:
         residual = self._search.loss.residual(moves.label, self._f[moves.column]) / self.unit
         slopes = np.multiply(self.Z.take(moves.column, axis=0).T, residual, order="C")
-        return LinearPieces(moves, self.n_rows, slopes)
+        return Pieces(moves, moves.row, self.n_rows, slopes, -moves.cost, moves.label)
 
     def search(self, x: np.ndarray, floor: np.ndarray) -> tuple[np.ndarray, Moves]:
         return self._search.best(self._f, 1.0, floor, self.Z @ (x / self.unit))
@@ -109,11 +114,17 @@ class ProfileProgram:
         # No known move is dear enough to explain the value, so see whether any plan reaches t.
         if -value <= max(moves.cost.sum() / self.n_rows, self._search.near_cost):
             return False
-        gains, _ = self._search.best(self._f, 0.0, self.own_moments @ x, self.Z @ (x / self.unit))
-        return bool(gains.mean() + self.linear @ x < -10 * self.resolution(x))
+        return bool(self.out_of_reach(x, -self.linear))
 
-    def certify(self, pieces: Pieces, share: np.ndarray, x: np.ndarray) -> Plan:
-        miss = pieces.derivatives(x, share)[0] @ share / self.n_rows + self.linear
+    def out_of_reach(self, x: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """Return which ``targets`` lie further in the direction x than any plan can go."""
+        gains, _ = self._search.best(self._f, 0.0, self.own_moments @ x, self.Z @ (x / self.unit))
+        return targets @ x > gains.mean() + 10 * self.resolution(x)
+
+    def certify(
+        self, pieces: Pieces, share: np.ndarray, x: np.ndarray, needed: float = -np.inf
+    ) -> Plan:
+        miss = pieces.matrix @ share / self.n_rows + self.linear
         if not np.abs(miss).max() <= _FEASIBILITY:
             return Plan(pieces.moves, share, -np.inf)
         # What is left of the miss is charged at the multiplier's price.

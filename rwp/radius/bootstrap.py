@@ -17,6 +17,7 @@ from rwp.transport.search import MoveSearch
 from rwp.transport.units import Design
 
 _PROBE_PAIRS = 4
+_PROBE_TOL = 1e-6
 _MAX_EXPONENT = 6.0
 
 
@@ -64,7 +65,7 @@ def draw_targets(
 def _probe(
     program: ProfileProgram, terms: np.ndarray, blame: np.ndarray, rng: np.random.Generator
 ) -> Response:
-    """Measure the response from rough solves at a few errors of about the size that sets δ*."""
+    """Measure the response from solves at a few errors of about the size that sets δ*."""
     n, p = terms.shape
     deviations = np.sqrt(p) + 1
     errors = rng.standard_normal((min(_PROBE_PAIRS, p), n)) @ (terms - terms.mean(axis=0)) / n
@@ -73,7 +74,7 @@ def _probe(
     # Opposite errors cancel most of the noise in the discount.
     for error in np.concatenate([errors, -errors]):
         solution = program.aimed_at(program.own_mean - error).solve(
-            tol=1e-3, max_iter=MAX_ITER, stop=lambda best: best.doubt < -0.02 * best.value
+            tol=_PROBE_TOL, max_iter=MAX_ITER
         )
         if solution.status == "unbounded" or not solution.value < 0:
             continue

@@ -12,14 +12,13 @@ from scipy.optimize import nnls
 from rwp.errors import ConvergenceWarning
 from rwp.problems.profile_program import ProfileProgram
 from rwp.progress import report_round, report_stage
-from rwp.solvers.restricted import slacks, solve_restricted
+from rwp.radius.shared_moves import SharedMoves
 from rwp.solvers.working_set import MAX_ITER, TOL, Solution
 
 _ROUGH = 0.03
 # In more dimensions, the hull of a few hundred points holds hardly any of the others.
 _MAX_MIXING_DIMENSION = 7
-_MAX_CORNERS = 200
-_MAX_SHARED_MOVES_PER_ROW = 12
+_CORNERS_PER_DIMENSION = 5
 
 
 class ProfileDraws:
@@ -39,13 +38,12 @@ class ProfileDraws:
         self.exact = np.zeros(count, dtype=bool)
         self._searched = np.zeros(count, dtype=bool)
         self._multipliers = np.zeros_like(targets)
-        self._own_multiplier = np.zeros(count, dtype=bool)  # Or else another draw's.
-        self._shared = program.pieces(program.stay)
+        self._shared = SharedMoves(program)
         self._latest = 0.0  # The last finite value, which is a fair guess at the next.
-        self._scale = 1.0  # Of the dual's curvature; a tiny part of it keeps solves bounded.
-        self._corners: list[int] = []  # Draws with a plan of their own.
+        self._corners = np.arange(0)  # Draws with a plan of their own.
         distance = np.linalg.norm(targets - program.own_mean, axis=1)
         self._shifts = (targets - program.own_mean) / (distance.max() or 1.0)
+        self._bearings = (targets - program.own_mean) / (distance[:, None] + 1e-300)
         self._farthest_first = np.argsort(-distance)
 
     def order_statistic(self, rank: int) -> float:
@@ -101,15 +99,18 @@ class ProfileDraws:
 
     def _bound_above(self, draw: int, level: float) -> None:
         """Try to show that a draw is below ``level``, by the cheapest means first."""
-        if self._targets.shape[1] <= _MAX_MIXING_DIMENSION and self._corners:
+        if self._targets.shape[1] <= _MAX_MIXING_DIMENSION and len(self._corners):
             self._mix_plans(draw, level)
         if self.upper[draw] > level:
             self._use_shared_moves(draw, level, 0.3 * (level - self.lower[draw]))
 
     def _mix_plans(self, draw: int, level: float) -> None:
-        """Reach the target by a mixture of other draws' plans and of staying in place."""
-        corners = self._corners[:_MAX_CORNERS]
-        shifts = self._shifts
+        """Reach the target by a mixture of staying in place and of plans in its direction."""
+        shifts, corners = self._shifts, self._corners
+        if len(corners) > (count := _CORNERS_PER_DIMENSION * shifts.shape[1]):
+            corners = corners[
+                np.argpartition(self._bearings[corners] @ -shifts[draw], count)[:count]
+            ]
         costs = self.upper[corners]
         # The last equation, with a slack, keeps both the total weight and the cost in bounds.
         system = np.zeros((shifts.shape[1] + 1, len(corners) + 1))
@@ -127,38 +128,22 @@ class ProfileDraws:
         bounded = np.count_nonzero(self._searched | (self.upper < np.inf))
         report_stage(f"Bootstrap: {bounded} of {len(self.upper)} draws bounded")
         report_round(1)
-        program, start = self._program.aimed_at(self._targets[draw]), self._multipliers[draw]
-        x, share, _ = solve_restricted(
-            program,
-            self._shared,
-            start,
-            start,
-            np.full(len(start), 1e-13 * self._scale),
-            gap=3 * level,
-            target=precision,
-            feasible=True,
-            max_steps=25,
-        )
-        cost = -program.certify(self._shared, share, x).bound
+        start = self._multipliers[draw].copy()
+        cost, x = self._shared.cheapest(self._targets[draw], start, level, precision)
         if cost < self.upper[draw]:
             if self.upper[draw] == np.inf:
-                self._corners.append(draw)
+                self._corners = np.append(self._corners, draw)
             self.upper[draw] = cost
             if cost < 1.5 * level and not self._searched[draw]:
-                self._multipliers[draw], self._own_multiplier[draw] = x, True
+                self._multipliers[draw] = x
 
     def _solve(self, draw: int, *, roughly: bool) -> None:
         target = self._targets[draw]
         program = self._program.aimed_at(target)
         if not self._searched[draw] and self._latest:
             self._use_shared_moves(draw, self._latest, _ROUGH * self._latest)
-        start, gap, moves = None, None, program.stay
-        if self._own_multiplier[draw] and self._multipliers[draw].any():
-            start = self._multipliers[draw].copy()
-            size = abs(float(start @ (target - program.own_mean)))
-            close = slacks(self._shared, start) <= size
-            close[: program.n_rows] = True
-            gap, moves = _ROUGH * size, self._shared.moves.take(np.flatnonzero(close))
+        start = self._multipliers[draw].copy()
+        near = (start, self._shared.near(start)) if start.any() else None
 
         def is_rough_enough(best: Solution) -> bool:
             return min(best.doubt, self.upper[draw] + best.value) < -_ROUGH * best.value
@@ -166,17 +151,14 @@ class ProfileDraws:
         solution = program.solve(
             tol=TOL,
             max_iter=MAX_ITER,
-            start=start,
-            moves=moves,
-            gap=gap,
+            near=near,
             stop=is_rough_enough if roughly else None,
         )
         self._searched[draw] = True
         bounds = (self._targets - target) @ solution.x - solution.value
         better = (bounds > self.lower) & ~self.exact
         self.lower[better] = np.minimum(bounds, self.upper)[better]
-        self._multipliers[better & ~self._own_multiplier] = self._multipliers[draw] = solution.x
-        self._own_multiplier[draw] = True
+        self._multipliers[draw] = solution.x
         if solution.status == "iteration_limit":
             warnings.warn(
                 f"A resampled profile was not certified in {MAX_ITER} rounds, so its lower bound "
@@ -185,20 +167,11 @@ class ProfileDraws:
                 stacklevel=2,
             )
         if solution.status == "unbounded":
-            self.lower[draw] = np.inf
+            beyond = program.out_of_reach(solution.x, self._targets) & (self.upper == np.inf)
+            self.lower[draw] = self.lower[beyond] = np.inf
+            self.exact[beyond] = self._searched[beyond] = True
         elif solution.value < 0:
             self._latest = -solution.value
-            self._scale = self._latest / float(solution.x @ solution.x)
-            self._share_moves(solution)
+            self._shared.learn(solution)
         if solution.status != "stopped":
             self.upper[draw], self.exact[draw] = self.lower[draw], True
-
-    def _share_moves(self, solution: Solution) -> None:
-        """Keep the new moves that are best, or nearly so, at this draw's multiplier."""
-        program, known, found = self._program, self._shared.moves, solution.working_set
-        if len(known.row) > _MAX_SHARED_MOVES_PER_ROW * program.n_rows:
-            return
-        useful = slacks(program.pieces(found), solution.x) <= -0.05 * solution.value
-        moves = known.join(found.take(np.flatnonzero(useful)))
-        _, first = np.unique(moves.column * program.n_rows + moves.row, return_index=True)
-        self._shared = program.pieces(moves.take(np.sort(first)))

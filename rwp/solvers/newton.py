@@ -31,12 +31,14 @@ def fit_weighted(
     penalty: np.ndarray | None = None,
     offset: np.ndarray | float = 0.0,
     tol: float = 1e-22,
+    needed: float = -np.inf,
 ) -> WeightedFit:
     """Minimise Σ mass · loss(y, Zθ + offset) + θᵀ penalty θ / 2 by damped Newton steps.
 
     ``Z`` should be roughly whitened. The bound is the value less the squared Newton decrement:
     twice the true excess for a quadratic, and exact for a loss that decays exponentially.
-    It is −∞ unless that decrement falls to ``tol`` times the value, or to rounding.
+    It is −∞ unless that decrement falls to ``tol`` times the value, or to rounding. The fit
+    gives up once the value is below ``needed``.
     """
     penalty = np.zeros((len(start), len(start))) if penalty is None else penalty
 
@@ -65,6 +67,8 @@ def fit_weighted(
             if length < 1e-18:
                 return WeightedFit(theta, value, value - 2 * decrement, step)
         theta, (f, value) = theta + length * step, trial
+        if value < needed:
+            break
     return WeightedFit(theta, value, -np.inf, step)
 
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rwp.progress import report_round
-from rwp.solvers.restricted import Plan, Program, slacks, solve_restricted, tops
+from rwp.solvers.restricted import Plan, Program, solve_restricted
 from rwp.transport.search import Moves
 
 TOL = 1e-8
@@ -53,12 +53,12 @@ def minimize(
     n = program.n_rows
     best = Solution(start, np.inf, Plan(moves, np.zeros(len(moves.row)), -np.inf), moves)
     pieces = program.pieces(moves)
-    x, share = start, None
+    x, share, known = start, None, pieces.tops(pieces.values(start))
+    attempts, room = 0, 4 * n + 10 * len(x) + 1000
     caution = 3 * gap  # What the proximal term charges for a change of one length.
     restraint = gap  # What it charged in the last round.
     for best.n_iter in range(1, max_iter + 1):
         report_round(best.n_iter)
-        known = tops(pieces, pieces.values(x))
         gains, found = program.search(x, known[:n])
         excess = gains - known[:n]
         violation = float(excess.sum()) / n
@@ -71,7 +71,9 @@ def minimize(
                 break
         goal = tol * abs(best.value) + program.resolution(best.x)
         if share is not None and gap + best.value - modelled <= 2 * goal:
-            plan = program.certify(pieces, share, x)
+            # The first attempts may give up early. Later ones must leave a bound to report.
+            needed, attempts = best.value - goal if attempts < 3 else -np.inf, attempts + 1
+            plan = program.certify(pieces, share, x, needed)
             if best.plan.bound < plan.bound <= best.value + goal:  # Above it, it is rounding.
                 best.plan = plan
         if best.value - best.plan.bound <= goal:
@@ -80,6 +82,11 @@ def minimize(
 
         found = found.take(np.flatnonzero(excess[found.row] > 0.01 * goal))
         if len(found.row):
+            if len(moves.row) > room:
+                # Moves that are far from best only slow each step. More room rules out a cycle.
+                slack, kept = np.minimum(pieces.slacks(x), pieces.slacks(best.x)), int(0.6 * room)
+                moves = moves.take(np.flatnonzero(slack <= np.partition(slack, kept)[kept]))
+                room = int(1.3 * room)
             best.working_set = moves = moves.join(found)
             pieces = program.pieces(moves)
         # Missing pieces and the proximal term both keep x from the optimum.
@@ -90,7 +97,7 @@ def minimize(
             break
 
         if share is not None:
-            if violation < 0.03 * promised and error < 1e-3 * abs(best.value):
+            if violation < 0.1 * promised and error < 0.003 * abs(best.value):
                 error *= 1e-4  # The working set looks complete, so save a search.
             caution = min(caution * _caution_factor(violation / promised), 30 * error)
         caution = max(caution, 1e-6 * goal)
@@ -101,7 +108,7 @@ def minimize(
         # At a tiny gap, rounding hides nearly flat directions. If the bounds have failed to meet
         # there, start again from a wide gap.
         retreat = 1e-4 * abs(best.value) if best.plan.bound > -np.inf and target <= goal else 0.0
-        x, share, gap = solve_restricted(
+        x, share, gap, known = solve_restricted(
             program,
             pieces,
             x,
@@ -119,7 +126,7 @@ def _caution_factor(disappointment: float) -> float:
     """Trust the working set more when the search took back little of the gain it promised."""
     if disappointment > 2:
         return 2.0
-    return 1.0 if disappointment > 0.4 else 1 / 6 if disappointment > 1e-3 else 1 / 20
+    return 1.0 if disappointment > 0.4 else 1 / 6 if disappointment > 1e-3 else 1 / 50
 
 
 def thinned_plan(program: Program, solution: Solution, tol: float) -> Plan:
@@ -130,14 +137,14 @@ def thinned_plan(program: Program, solution: Solution, tol: float) -> Plan:
     plan, x, scale = solution.plan, solution.x, abs(solution.value)
     if solution.status != "optimal" or len(plan.share) == program.n_rows:
         return plan
-    slack = slacks(program.pieces(plan.moves), x)
+    slack = program.pieces(plan.moves).slacks(x)
     goal = tol * scale + program.resolution(x)
     pieces = program.pieces(plan.moves.take(np.flatnonzero(plan.share * scale >= slack)))
     if np.bincount(pieces.moves.row, minlength=program.n_rows).min() == 0:
         return plan
     damping = 1e-6 * goal / program.lengths(x) ** 2
-    _, share, _ = solve_restricted(
+    _, share, *_ = solve_restricted(
         program, pieces, x, x, damping, gap=goal, target=0.01 * goal, feasible=True, max_steps=20
     )
-    thin = program.certify(pieces, share, x)
+    thin = program.certify(pieces, share, x, solution.value - goal)
     return thin if abs(solution.value - thin.bound) <= goal else plan

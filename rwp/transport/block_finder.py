@@ -4,6 +4,7 @@ Unlike a tree's boxes, those costs stay sharp in any dimension. They take one pa
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -38,7 +39,7 @@ class BlockFinder:
         bins = np.searchsorted(self._knots[1:-1], y)
         fractions = (y - self._knots[bins]) / (np.diff(self._knots)[bins] + 1e-300)
         targets = y, bins.view(np.uintp), fractions
-        self._fixed = visits, least, table, columns, points, norm, width, *targets
+        self._fixed: tuple[Any, ...] = visits, least, table, columns, points, norm, width, *targets
         self._tops, self._threads = np.empty((len(least), len(self._knots))), threads
 
     def improve(self, records: Records, chosen: np.ndarray, query: Query) -> None:
@@ -47,12 +48,12 @@ class BlockFinder:
             factor = factor.copy()
             factor[barred] = -np.inf
         scan.fill_block_tops(self._knots, factor, center, shape, self._width, self._tops)
-        scores = factor, center, shape, price, self._tops
+        scores: tuple[Any, ...] = factor, center, shape, price, self._tops
 
         def search(head: int) -> None:
-            rows = head, min(head + _ROWS_AT_ONCE, len(chosen)), chosen
+            tail = min(head + _ROWS_AT_ONCE, len(chosen))
             work = np.empty((4, max(self._width, _ROWS_AT_ONCE)))
-            scan.scan_blocks(*self._fixed, *rows, *scores, *records, work)
+            scan.scan_blocks(*self._fixed, *(head, tail, chosen, *scores, *records, work))
 
         in_threads(search, range(0, len(chosen), _ROWS_AT_ONCE), self._threads)
 

@@ -1,7 +1,7 @@
 """How hot loops are compiled.
 
 Numba's cache notices changes only in a kernel's own file, so a kernel calls helpers from that
-file alone, or from this one. Callers pass writable C-ordered arrays, since any other kind compiles again.
+file alone. Callers pass writable C-ordered arrays, since any other kind compiles again.
 """
 
 from collections.abc import Callable, Iterator
@@ -36,10 +36,11 @@ def kernel(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call."""
-    return numba.njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True)(function)
+    options = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": True}
+    return numba.njit(**options)(function)
 
 
-def _llvm_function(name: str) -> Callable[[float, float], float]:
+def _llvm_function(name: str) -> Any:
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
         double = arguments[0].type
         kind = ir.FunctionType(double, [double, double])

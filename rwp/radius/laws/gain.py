@@ -47,8 +47,9 @@ class Gain:
 
     def totals(self, lengths: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Return G(``lengths``) @ ``weights``, and overwrite ``lengths`` with G′ · ``weights``."""
-        totals = np.empty(len(lengths))
-        _totals(lengths, weights, self.dimension, self.table, self.edge, self.shortfall, totals)
+        totals, work = np.empty(len(lengths)), np.empty((2, len(weights)))
+        table = self.table, self.edge, self.shortfall
+        _totals(lengths, weights, self.dimension, *table, totals, work)
         return totals
 
     def slopes(self, lengths: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -67,10 +68,11 @@ def _totals(
     edge: float,
     shortfall: float,
     totals: np.ndarray,
+    work: np.ndarray,
 ) -> None:
     last = len(table) - 1
     per_cell = last / edge
-    roots, rows = np.empty(len(weights)), np.empty(len(weights))
+    roots, rows = work[0], work[1]
     for m in range(len(lengths)):
         line = lengths[m]
         # The loops before the table look-up are separate so that they vectorise.
