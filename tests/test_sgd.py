@@ -10,6 +10,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import logsumexp
 
 from rwp import SGD, ConvergenceWarning, NoFiniteOptimumError, smoothed_objective, solve
+from rwp.models.synthetic import GaussianLinearModel
 from rwp.problems.moves import AllowedMoves
 from rwp.problems.sampled_gradient import GradientSampler, RememberingSampler
 from rwp.problems.smoothed import SmoothedProgram
@@ -154,6 +155,24 @@ def test_defaults_end_within_five_percent_on_breast_cancer():
     )
     assert dense_objective(point_of(fit), X, 2 * y - 1, 3.0, smoothing) <= 1.05 * best.fun
     assert fit.lower <= exact.value <= fit.upper <= 1.05 * exact.value
+
+
+@pytest.mark.parametrize(
+    ("loss", "radius"), [("squared", 1e-4), ("squared", 1e-2), ("huber", 1e-4)]
+)
+def test_defaults_end_within_five_percent_with_little_noise(loss, radius):
+    X, y = GaussianLinearModel([1.0, 1.0], noise_scale=0.01).sample(50, 300, rng=0)
+    exact = solve(X, y, radius, loss=loss)
+    fit = solve(X, y, radius, loss=loss, solver="sgd", rng=0)
+    assert fit.lower <= exact.upper <= fit.upper <= 1.05 * exact.value
+    assert fit.n_iter > SGD().n_steps
+
+
+def test_a_large_gap_warns_even_if_the_smoothing_explains_it():
+    X, y = GaussianLinearModel([1.0, 1.0], noise_scale=0.01).sample(50, 300, rng=0)
+    with pytest.warns(ConvergenceWarning, match="Lower smoothing"):
+        fit = solve(X, y, 1e-3, solver=SGD(smoothing=0.05), rng=0)
+    assert fit.upper > 1.1 * solve(X, y, 1e-3).value
 
 
 def test_a_ridge_on_nearly_collinear_features_does_not_slow_the_descent():

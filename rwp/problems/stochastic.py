@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
@@ -24,6 +24,14 @@ MAX_STEPS = 10**8
 MAX_BATCH_SIZE = 1024
 MAX_MEMORY = 1024
 _BOUND_TOL, _BOUND_ROUNDS = 1e-5, 60
+# The default smoothing adds at most this share of the loss that it was sized for.
+_BIAS = 0.1
+# Gaps, as shares of the value, that end the restarts and that deserve a warning.
+_SMALL_GAP, _LARGE_GAP = 0.02, 0.1
+# A run restarts only at a value below this share of the null model's.
+_RESTART_BELOW, _MAX_RESTARTS = 0.25, 3
+# Each restart shortens the steps of λ by this factor. Its noise keeps it above its optimum.
+_PRICE_DAMPING = 0.15
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,9 +41,13 @@ class SGD:
     Parameters
     ----------
     n_steps : int
+        Steps in a run. With adaptive steps and the default smoothing, a run that ends far below
+        the loss of the model without coefficients is restarted, at most three times, until its
+        bounds are within 2%.
     smoothing : float, optional
         ε, in the units of the loss. The smoothed objective is at most ε·log N above the true
-        one. By default that is a tenth of the loss of the model without coefficients.
+        one. By default that is a tenth of the loss of the model without coefficients, and in a
+        restart a tenth of the value reached.
     batch_size : int
         Labeled rows in each step.
     base_size : int
@@ -127,10 +139,9 @@ class Descent:
             raise ValueError('The stochastic solver needs a finite radius. Use solver="exact".')
         self._problem, self._options = (search, design, radius, ridge), options
         self._program = FitProgram(*self._problem)
-        log_support = float(np.log(max(len(design.Z), 2) * (1 + (search.flip_cost < np.inf))))
+        self._log_moves = float(np.log(max(len(design.Z), 2) * (1 + (search.flip_cost < np.inf))))
         self._scale = abs(self._program.null_value) or 1.0
-        smoothing = options.smoothing or 0.1 * self._scale / log_support
-        self._bias = smoothing * log_support
+        smoothing = options.smoothing or _BIAS * self._scale / self._log_moves
         self.smoothed = SmoothedProgram(search, design.Z, radius, smoothing)
         common = (self.smoothed, np.random.default_rng(rng), options.batch_size, options.base_size)
         self._sampler = (
@@ -143,16 +154,21 @@ class Descent:
         """Yield the answer after each step, without end. The first step is from the null model."""
         start = self._program.null.copy()
         start[-1] = 10 * self._program.lengths(start)[-1]  # The typical price of a move.
-        step_size = self._options.step_size
-        if not self._options.adaptive:
-            return plain_steps(self._gradient, start, step_size)
+        if self._options.adaptive:
+            return self._adaptive_iterates(start, np.ones(len(start)))
+        return plain_steps(self._gradient, start, self._options.step_size)
+
+    def _adaptive_iterates(self, start: np.ndarray, damping: np.ndarray) -> Iterator[np.ndarray]:
         # A ridge is stiff where the features barely vary, so change coordinates to even it out.
         curvature = 0.2 * self._scale / self._program.lengths(0 * start)[0] ** 2
         stiffness, axes = np.linalg.eigh(self._program.penalty[:-1, :-1] / curvature)
         root = np.eye(len(start))
         root[:-1, :-1] = axes / np.sqrt(1 + np.maximum(stiffness, 0.0)) @ axes.T
         steps = adaptive_steps(
-            lambda u: root @ self._gradient(root @ u), start, self._lengths, step_size
+            lambda u: root @ self._gradient(root @ u),
+            np.linalg.solve(root, start),
+            lambda u: damping * self._lengths(u),
+            self._options.step_size,
         )
         return (root @ u for u in steps)
 
@@ -172,27 +188,53 @@ class Descent:
 
     def solve(self, tol: float) -> Solution:
         """Take the steps, then bound the unsmoothed problem from both sides."""
+        options = self._options
+        best = self._run(self.iterates())
+        for restart in range(_MAX_RESTARTS if options.adaptive and not options.smoothing else 0):
+            close = best.value - best.plan.bound <= _SMALL_GAP * best.value
+            if close or not 0 < best.value < _RESTART_BELOW * self._scale:
+                break
+            best = self._restart(best, _PRICE_DAMPING ** (restart + 1))
+        gap, bias = best.value - best.plan.bound, self.smoothed.smoothing * self._log_moves
+        if gap > min(bias, _LARGE_GAP * abs(best.value)):
+            remedy = "Lower smoothing" if options.smoothing and gap <= bias else "Raise n_steps"
+            warnings.warn(
+                f"After {best.n_iter} steps the value is {best.value:.6g}, and no model's is below "
+                f"{best.plan.bound:.6g}. Smoothing explains at most {bias:.2g} of that gap. "
+                f'{remedy}, or use solver="exact".',
+                ConvergenceWarning,
+                stacklevel=4,
+            )
+        return replace(best, status="optimal") if gap <= tol * abs(best.value) else best
+
+    def _restart(self, last: Solution, price_damping: float) -> Solution:
+        """Run on from ``last`` at the scale of its value, and keep the better of each bound.
+
+        With little noise the optimum is far below the null model's loss, and a smoothing and steps
+        that suit the start swamp it. Shrinking them within the first run stalls the descent.
+        """
+        self.smoothed.smoothing = _BIAS * last.value / self._log_moves
+        damping = np.full(len(last.x), np.sqrt(last.value / self._scale))
+        damping[-1] = price_damping
+        again = self._run(self._adaptive_iterates(last.x, damping))
+        return replace(
+            again if again.value < last.value else last,
+            plan=again.plan if again.plan.bound > last.plan.bound else last.plan,
+            n_iter=last.n_iter + again.n_iter,
+        )
+
+    def _run(self, iterates: Iterator[np.ndarray]) -> Solution:
+        """Take ``n_steps`` of the iterates, and bound the last."""
         n_steps = self._options.n_steps
         try:
             with np.errstate(over="raise", invalid="raise"):
-                x = next(islice(self.iterates(), n_steps - 1, None))
+                x = next(islice(iterates, n_steps - 1, None))
                 value, moves = self.evaluate(x)
         except FloatingPointError:
             raise ValueError(
                 "The stochastic solver diverged. Lower step_size, or use adaptive steps."
             ) from None
-        plan = self._best_known_plan(moves)
-        gap = value - plan.bound
-        if gap > self._bias:
-            warnings.warn(
-                f"After {n_steps} steps the value is {value:.6g}, and no model's is below "
-                f"{plan.bound:.6g}. Smoothing explains at most {self._bias:.2g} of that gap. Raise "
-                'n_steps, or use solver="exact".',
-                ConvergenceWarning,
-                stacklevel=4,
-            )
-        status = "optimal" if gap <= tol * abs(value) else "approximate"
-        return Solution(x, value, plan, moves, status, n_steps)
+        return Solution(x, value, self._best_known_plan(moves), moves, "approximate", n_steps)
 
     def _best_known_plan(self, best: Moves) -> Plan:
         """Return the plan that proves the highest bound with the moves that the run has met."""
