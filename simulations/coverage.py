@@ -18,7 +18,8 @@ from rwp.montecarlo.estimates import estimate_share
 from rwp.montecarlo.profiles import ProfileCell, simulate_profiles
 from rwp.plotting.style import COLORS, MARKERS, REFERENCE, Figure, new_figure
 from rwp.problems.profile import profile_at
-from rwp.radius.methods import THEOREM_COST, Request, bootstrap_draws, estimated_law, quantile_ranks
+from rwp.radius.methods import THEOREM_COST, Request, bootstrap_draws, estimated_law
+from rwp.radius.ranks import quantile_ranks
 from rwp.radius.simulation import draw_sample
 from rwp.transport.losses import as_loss
 from rwp.transport.units import standardize

@@ -11,7 +11,8 @@ from rwp.inference.extremes import farthest
 from rwp.inference.setting import Setting
 from rwp.problems.profile import checked_coef
 from rwp.problems.report import Summary, report
-from rwp.radius.methods import bootstrap_draws, pilot_notes, quantile_ranks
+from rwp.radius.methods import bootstrap_draws, pilot_notes
+from rwp.radius.ranks import quantile_ranks
 from rwp.transport.checks import check_count, check_fraction
 from rwp.transport.costs import CostLike
 from rwp.transport.losses import Loss

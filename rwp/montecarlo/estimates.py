@@ -6,10 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rwp.radius.ranks import INTERVAL_LEVEL, interval_ranks
 from rwp.transport.checks import check_fraction
-
-INTERVAL_LEVEL = 0.95
-_TAIL = (1 - INTERVAL_LEVEL) / 2
 
 
 @dataclass(frozen=True)
@@ -33,16 +31,14 @@ def estimate_quantile(draws: ArrayLike, level: float) -> Estimate:
     >>> estimate_quantile(np.arange(1.0, 100.0), 0.5)
     Estimate(value=50.0, lower=40.0, upper=60.0)
     """
-    from scipy.stats import binom
-
     level = check_fraction("level", level)
     ordered = np.sort(_checked(draws))
     count = len(ordered)
     by_rank = np.concatenate([[-np.inf], ordered, [np.inf]])
     # The draw of rank k has, on average, a share k / (count + 1) of the law below it.
     rank = min(max(math.floor(level * (count + 1) + 0.5), 1), count)
-    lower, upper = binom.ppf([_TAIL, 1 - _TAIL], count, level).astype(int)
-    return Estimate(float(by_rank[rank]), float(by_rank[lower]), float(by_rank[upper + 1]))
+    lower, upper = interval_ranks(level, count)
+    return Estimate(float(by_rank[rank]), float(by_rank[lower]), float(by_rank[upper]))
 
 
 def estimate_share(events: ArrayLike) -> Estimate:
@@ -54,7 +50,9 @@ def estimate_share(events: ArrayLike) -> Estimate:
     from statsmodels.stats.proportion import proportion_confint
 
     happened = _checked(events) != 0
-    lower, upper = proportion_confint(happened.sum(), len(happened), 2 * _TAIL, method="wilson")
+    lower, upper = proportion_confint(
+        happened.sum(), len(happened), 1 - INTERVAL_LEVEL, method="wilson"
+    )
     return Estimate(float(happened.mean()), float(lower), float(upper))
 
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rwp.montecarlo.estimates import INTERVAL_LEVEL, Estimate, estimate_quantile
+from rwp.montecarlo.estimates import Estimate, estimate_quantile
+from rwp.radius.ranks import INTERVAL_LEVEL
 
 
 @dataclass(frozen=True)

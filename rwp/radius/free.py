@@ -9,8 +9,9 @@ import numpy as np
 from rwp.problems.free_fit import FreeFitProblem
 from rwp.problems.free_forms import FreeForm, free_form
 from rwp.problems.free_moments import MomentProfile
-from rwp.radius.methods import Quantile, Request, from_ranks, pilot_notes, quantile_ranks
+from rwp.radius.methods import Quantile, Request, from_ranks, pilot_notes
 from rwp.radius.pilot import Pilot
+from rwp.radius.ranks import quantile_ranks
 from rwp.solvers.working_set import MAX_ITER
 from rwp.transport.costs import CostLike
 from rwp.transport.units import centered

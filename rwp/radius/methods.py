@@ -1,13 +1,11 @@
 """The ways of estimating a quantile of the true model's profile."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import bdtr
 
 from rwp.models.base import DataModel, check_model
 from rwp.radius.bootstrap import draw_targets
@@ -16,6 +14,7 @@ from rwp.radius.laws.estimated import sample_ingredients
 from rwp.radius.neighbors import distinct_rows, evenly, intrinsic_dimension
 from rwp.radius.order_statistics import ProfileDraws
 from rwp.radius.pilot import Pilot, fit_pilot
+from rwp.radius.ranks import quantile_ranks
 from rwp.radius.simulation import simulate_profile
 from rwp.transport.costs import Cost, NormCost
 from rwp.transport.losses import Loss, as_loss
@@ -153,22 +152,6 @@ METHODS: dict[str, Callable[[Request, float], Quantile]] = {
     "limit_law": partial(by_law, finite=False),
     "monte_carlo": by_simulation,
 }
-
-
-def quantile_ranks(level: float, count: int) -> tuple[int, int, int]:
-    """Return the rank of a quantile among ``count`` draws, between those of a 95% interval.
-
-    Ranks count from 1. The interval's may be 0 or ``count + 1``, where the draws set no bound.
-    """
-    rank = max(math.ceil(level * (count + 1) - 1e-9), 1)
-    if rank > count:
-        raise ValueError(
-            f"n_resamples={count} is too few for confidence_level={level:g}. Use at least "
-            f"{math.ceil(level / (1 - level) - 1e-9)}."
-        )
-    # The number of draws below the true quantile is binomial.
-    low, high = np.searchsorted(bdtr(np.arange(count + 1), count, level), [0.025, 0.975])
-    return min(int(low), rank), rank, max(int(high) + 1, rank)
 
 
 def from_ranks(
