@@ -130,3 +130,30 @@ X3, FRAME = np.eye(3), pd.DataFrame(np.eye(2), columns=["a", "b"])
 def test_bad_input_is_explained(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+DAYS = pd.Series(pd.date_range("2024-03-01", periods=12))
+NOT_NUMBERS = {
+    "dates": (DAYS, "dates or times, such as '2024-03-01.*days since"),
+    "zoned dates": (DAYS.dt.tz_localize("UTC"), "dates or times"),
+    "date objects": (DAYS.dt.date, "dates or times"),
+    "durations": (DAYS - DAYS[0], "dates or times"),
+    "text": (pd.Series(["north", "south", None] * 4), "text, such as 'north'.*get_dummies"),
+    "categories": (pd.Series(["north", "south"] * 6, dtype="category"), "text"),
+    "a stray word": (pd.Series([1.5, "2"] * 5 + ["many", 3]), "text, such as 'many'"),
+}
+
+
+@pytest.mark.parametrize("estimator", [rwp.SSLDRORegressor(0.1), rwp.L1LogisticClassifier(0.1)])
+@pytest.mark.parametrize(("column", "message"), NOT_NUMBERS.values(), ids=NOT_NUMBERS)
+def test_a_column_that_is_not_numbers_is_named(estimator, column, message):
+    X, y = pd.DataFrame({"age": np.arange(12.0), "visit": np.arange(12) % 5}), [0, 1, None] * 4
+    with pytest.raises(ValueError, match=f"Column 'visit' of X holds {message}"):
+        clone(estimator).fit(X.assign(visit=column), y)
+    with pytest.raises(ValueError, match=f"Column 'visit' of X holds {message}"):
+        clone(estimator).fit(X, y).predict(X.assign(visit=column))
+
+
+def test_text_in_an_array_is_named_by_position():
+    with pytest.raises(ValueError, match="Column 1 of X holds text, such as 'a'"):
+        rwp.SSLDRORegressor().fit([[1.0, "a"], [2.0, "b"]], [1.0, 2.0])

@@ -3,7 +3,6 @@
 As everywhere, ``X`` has all rows, and a missing ``y`` marks an unlabeled one.
 """
 
-from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from functools import cache
 from typing import Any, ClassVar, Self
@@ -11,18 +10,15 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import minimize
-from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import accuracy_score
 from sklearn.model_selection import StratifiedKFold
 from sklearn.semi_supervised import SelfTrainingClassifier
-from sklearn.utils import Tags, check_consistent_length
-from sklearn.utils.validation import check_is_fitted, validate_data
 
+from rwp.estimators.base import LinearClassifier, checked_features, class_probabilities
 from rwp.transport.checks import check_count, check_fraction, check_nonnegative
 from rwp.transport.losses import LogisticLoss
-from rwp.transport.sample import as_sample, split_labels
+from rwp.transport.sample import as_sample
 from rwp.transport.units import standardize
 
 # Candidate penalties, as shares of the least penalty that makes every coefficient 0.
@@ -80,10 +76,6 @@ def _predictions(X: np.ndarray, theta: np.ndarray) -> np.ndarray:
     return X @ theta[:-1] + theta[-1]
 
 
-def _probabilities(f: np.ndarray) -> np.ndarray:
-    return expit(np.outer(f, [-1.0, 1.0]))
-
-
 class _Refitter(ClassifierMixin, BaseEstimator):
     """L1 logistic regression that starts each fit from the last, which liblinear cannot do."""
 
@@ -97,23 +89,23 @@ class _Refitter(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        return _probabilities(_predictions(X, self.theta_))
+        return class_probabilities(_predictions(X, self.theta_))
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         return (_predictions(X, self.theta_) > 0).astype(int)
 
 
-class _Baseline(ClassifierMixin, BaseEstimator, ABC):
-    """An L1 logistic fit to the labeled rows, which a subclass then adjusts with the pool."""
+class _Baseline(LinearClassifier):
+    """An L1 logistic fit to the labeled rows, which a subclass may then adjust with the pool."""
 
     penalty: float | None
     cv: int
+    _setting_name: ClassVar[str | None] = None
 
-    @abstractmethod
     def _settings(self) -> tuple[float, ...]:
         """Return the candidates for the parameter that says how the pool is used."""
+        return (0.0,)
 
-    @abstractmethod
     def _adjust(
         self,
         X: np.ndarray,
@@ -124,17 +116,11 @@ class _Baseline(ClassifierMixin, BaseEstimator, ABC):
         start: np.ndarray,
     ) -> np.ndarray:
         """Return the model that the pool makes of the supervised fit ``start``."""
-
-    _setting_name: ClassVar[str | None] = None
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        return tags
+        return start
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit to all rows of ``X``. A missing ``y`` marks an unlabeled one."""
-        features = validate_data(self, X, dtype=float, ensure_all_finite=False)
+        features = checked_features(self, X, reset=True)
         sample = as_sample(features, y, classification=True)
         features, mean, scale = standardize(sample.X)
         own, pool = features[sample.labeled], np.delete(features, sample.labeled, axis=0)
@@ -194,29 +180,6 @@ class _Baseline(ClassifierMixin, BaseEstimator, ABC):
             )
         return list(StratifiedKFold(min(self.cv, rarer)).split(y, y))
 
-    def decision_function(self, X: ArrayLike) -> np.ndarray:
-        """Return the log-odds of the positive class."""
-        check_is_fitted(self, "coef_")
-        return validate_data(self, X, dtype=float, reset=False) @ self.coef_[0] + self.intercept_
-
-    def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        """Return the probability of each of ``classes_``, in shape (rows, 2)."""
-        return _probabilities(self.decision_function(X))
-
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        """Return the likelier class."""
-        positive = self.decision_function(X) > 0
-        return self.classes_[positive.astype(int)]
-
-    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """Return the accuracy on the labeled rows."""
-        check_consistent_length(X, y, sample_weight)
-        present, labels = split_labels(y)
-        if not present.any():
-            raise ValueError("There are no labeled rows to score. Give y at least one label.")
-        weight = None if sample_weight is None else np.asarray(sample_weight)[present]
-        return float(accuracy_score(labels, self.predict(X)[present], sample_weight=weight))
-
 
 class L1LogisticClassifier(_Baseline):
     """The paper's LRL1: minimise mean logistic loss + penalty · ‖coef‖₁ on the labeled rows.
@@ -247,20 +210,6 @@ class L1LogisticClassifier(_Baseline):
 
     def __init__(self, penalty: float | None = None, *, cv: int = 5) -> None:
         self.penalty, self.cv = penalty, cv
-
-    def _settings(self) -> tuple[float, ...]:
-        return (0.0,)
-
-    def _adjust(
-        self,
-        X: np.ndarray,
-        y: np.ndarray,
-        pool: np.ndarray,
-        penalty: float,
-        setting: float,
-        start: np.ndarray,
-    ) -> np.ndarray:
-        return start
 
 
 class EntropyL1Classifier(_Baseline):

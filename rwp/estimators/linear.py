@@ -7,14 +7,13 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import expit
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.metrics import accuracy_score, r2_score
-from sklearn.utils import Tags, check_consistent_length
+from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from rwp.estimators.auto import tune_by_reference
+from rwp.estimators.base import LinearClassifier, LinearModel, checked_features
 from rwp.estimators.screening import on_all_rows, wild_cells, without_rows
 from rwp.estimators.tuning import MakeProblem, Tuning
 from rwp.estimators.validation import tune_by_validation
@@ -28,13 +27,13 @@ from rwp.solvers.working_set import MAX_ITER, TOL
 from rwp.transport.checks import check_count, check_fraction, check_nonnegative
 from rwp.transport.costs import CostLike, as_cost
 from rwp.transport.losses import LogisticLoss, Loss, SquaredLoss, as_loss
-from rwp.transport.sample import Sample, as_sample, split_labels
+from rwp.transport.sample import Sample, as_sample
 from rwp.transport.units import standardize
 
 RADIUS_RULES = ("auto", "cv", "rwp")
 
 
-class _RobustLinearModel(BaseEstimator):
+class _RobustLinearModel(LinearModel):
     _usual_loss: Loss
 
     def __init__(
@@ -137,7 +136,7 @@ class _RobustLinearModel(BaseEstimator):
                 f"{type(self).__name__} requires y to be passed, but the target y is None. Give y "
                 "one entry per row, with NaN for the unlabeled rows."
             )
-        features = validate_data(self, X, dtype=float, order="C", ensure_all_finite=False)
+        features = checked_features(self, X, reset=True)
         if getattr(y, "shape", ())[1:] == (1,):
             column_or_1d(np.empty(y.shape), warn=True)  # For scikit-learn's usual warning.
         return as_sample(features, y, classification=self._usual_loss.classification)
@@ -176,10 +175,9 @@ class _RobustLinearModel(BaseEstimator):
         return np.random.default_rng(seed)
 
     def _select_radius(self, sample: Sample, loss: Loss) -> RadiusResult:
-        targets = sample.targets()
         selection = select_radius(
             sample.X,
-            targets,
+            sample.targets(),
             loss=loss,
             cost=self.cost,
             support=self.support,
@@ -194,21 +192,7 @@ class _RobustLinearModel(BaseEstimator):
         return selection
 
     def _store(self, coef: np.ndarray, intercept: float, classes: np.ndarray | None) -> None:
-        self.coef_: np.ndarray = coef
-        self.intercept_: Any = intercept
-
-    def _linear_prediction(self, X: ArrayLike) -> np.ndarray:
-        check_is_fitted(self, "coef_")
-        features = validate_data(self, X, dtype=float, order="C", reset=False)
-        return features @ self.coef_.ravel() + self.intercept_
-
-    def _score(self, metric: Any, X: ArrayLike, y: ArrayLike, weight: ArrayLike | None) -> float:
-        check_consistent_length(X, y, weight)
-        present, labels = split_labels(y)
-        if not present.any():
-            raise ValueError("There are no labeled rows to score. Give y at least one label.")
-        weight = None if weight is None else np.asarray(weight)[present]
-        return float(metric(labels, self.predict(X)[present], sample_weight=weight))
+        self.coef_, self.intercept_ = coef, intercept
 
     def summary(self) -> Summary:
         """Return the settings, the certificate and the coefficients, as text."""
@@ -295,7 +279,7 @@ class SSLDRORegressor(RegressorMixin, _RobustLinearModel):
         return self._score(r2_score, X, y, sample_weight)
 
 
-class SSLDROClassifier(ClassifierMixin, _RobustLinearModel):
+class SSLDROClassifier(LinearClassifier, _RobustLinearModel):
     """Binary logistic regression that is robust to moves of labeled rows onto unlabeled ones.
 
     Parameters and attributes are those of `SSLDRORegressor`, but for these.
@@ -316,29 +300,11 @@ class SSLDROClassifier(ClassifierMixin, _RobustLinearModel):
 
     _usual_loss = LogisticLoss()
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        return tags
-
     def _store(self, coef: np.ndarray, intercept: float, classes: np.ndarray | None) -> None:
         self.coef_, self.intercept_ = coef[None], np.array([intercept])
         self.classes_ = np.asarray(classes)
 
-    def decision_function(self, X: ArrayLike) -> np.ndarray:
-        """Return the linear prediction: the positive class's log-odds, with the logistic loss."""
-        return self._linear_prediction(X)
-
     @available_if(lambda self: self.loss in (None, "logistic", LogisticLoss()))
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """Return the probability of each of ``classes_``, in shape (rows, 2)."""
-        return expit(np.outer(self.decision_function(X), [-1.0, 1.0]))
-
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        """Return the likelier class."""
-        positive = self.decision_function(X) > 0
-        return self.classes_[positive.astype(int)]
-
-    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """Return the accuracy on the labeled rows."""
-        return self._score(accuracy_score, X, y, sample_weight)
+        return super().predict_proba(X)

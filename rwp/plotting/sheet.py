@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from rwp.errors import NoFiniteOptimumError
+from rwp.estimators.base import checked_features
 from rwp.inference.significance import resample_profile
 from rwp.inference.worst_case import worst_case_curve, worst_case_moves
 from rwp.plotting.inference import escaped, plot_moves, plot_profile_law, plot_worst_case_curve
@@ -30,7 +31,7 @@ def plot_fit(model: Any, X: ArrayLike, y: ArrayLike) -> Figure:
     panel that does not exist for these data, such as the law for a loss with a kink, says why.
     """
     check_is_fitted(model, "solution_")
-    features = validate_data(model, X, dtype=float, order="C", reset=False)
+    features = checked_features(model, X, reset=False)
     moves = worst_case_moves(features, y, model)
     features, y = np.delete(features, model.ignored_rows_, axis=0), _without(y, model.ignored_rows_)
     if model.standardize:
