@@ -4,6 +4,7 @@ import csv
 import io
 import math
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -154,6 +155,19 @@ def test_a_row_that_cannot_be_predicted_stops_all_output(tmp_path, content, mess
     assert message in result.stderr
     assert "--drop" not in result.stderr
     assert not (tmp_path / "out.csv").exists()
+
+
+@pytest.mark.parametrize(("fitted", "new"), [("a.csv", "a.parquet"), ("a.parquet", "a.csv")])
+def test_a_category_matches_however_the_file_stores_it(frame, fitted, new):
+    frame = frame.assign(site=[1, 2, 10] * 30, flag=[True, False] * 45)
+    frame.to_csv("a.csv", index=False)
+    duckdb.from_df(frame.astype({"site": float})).write_parquet("a.parquet")
+    options = "--target=y", "--categorical=site", "--radius=0.01", "--save=model.json"
+    result = run_json("fit", fitted, "--unlabeled", new, *options)
+    assert len(result["features"]) == 9 + 3 + 1
+    expected = predictions("model.json", fitted)["prediction"].to_numpy()
+    assert predictions("model.json", new)["prediction"].to_numpy() == pytest.approx(expected)
+    assert rwp.load_model("model.json").predict(frame) == pytest.approx(expected)
 
 
 def test_predictions_come_as_json(tmp_path):

@@ -16,6 +16,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from rwp import __version__
+from rwp.categories import as_known
 from rwp.files import replacing
 from rwp.transport.sample import as_features
 
@@ -124,9 +125,7 @@ class SavedModel:
 
 def _look_up(values: pd.Series, column: str | None, coef: Mapping[str, float]) -> np.ndarray:
     codes, distinct = pd.factorize(values, use_na_sentinel=False)
-    words = ["" if pd.isna(value) else str(value).strip() for value in distinct]
-    # pandas turns a column of whole numbers into floats as soon as one is missing.
-    words = [word if word in coef else word.removesuffix(".0") for word in words]
+    words = [as_known("" if pd.isna(value) else str(value).strip(), coef) for value in distinct]
     if unknown := [word for word in words if word not in coef]:
         raise ValueError(
             f"Column {column!r} has the value {unknown[0]!r}, which is not one of the model's "

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rwp.categories import as_known
 from rwp.cli.tables.cells import Column
 from rwp.cli.tables.table import Table
 from rwp.cli.wording import listing, quote
@@ -49,13 +50,15 @@ class Feature:
     def read(self, column: Column, *, optional: bool) -> np.ndarray | pd.Categorical:
         """Return a column's numbers or texts. An `optional` column is one that can be dropped."""
         if self.categories is not None:
-            if (unknown := ~column.text.isin(self.categories)).any():
+            words = [as_known(word, self.categories) for word in column.text.categories]
+            text = pd.Categorical(words)[column.text.codes]
+            if (unknown := ~text.isin(self.categories)).any():
                 raise ValueError(
-                    f"{column.where(unknown)}: {quote(column.text[unknown.argmax()])} is not one "
+                    f"{column.where(unknown)}: {quote(text[unknown.argmax()])} is not one "
                     f"of the model's categories {listing(self.categories)}. Correct the cell, or "
                     "fit again on rows that include it."
                 )
-            return column.text
+            return text
         name = quote(column.name)
         drop = f"To leave the column out, pass --drop {name}." * optional
         values = column.numbers(
@@ -153,7 +156,7 @@ def infer_schema(
 
 
 def _categorical(name: str, column: Column, known: Sequence[str] = ()) -> Feature:
-    categories = sorted({*known, *column.categories()})
+    categories = sorted({*known, *(as_known(word, known) for word in column.categories())})
     if len(categories) > MAX_CATEGORIES:
         raise ValueError(
             f"{column.source}: column {quote(name)} has {len(categories):,} different texts "
