@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import re
+import zipfile
 
 import duckdb
 import numpy as np
@@ -186,6 +187,28 @@ def test_workbook(load, tmp_path):
         load(name="data.xlsx", sheet="broken")
     with pytest.raises(ValueError, match=r"no sheet 'other'.*'broken'"):
         load(name="data.xlsx", sheet="other")
+
+
+def test_a_formula_gives_its_stored_value_and_is_refused_without_one(load, tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["=TODAY()"], [], [*HEADER, "twice"], *([*row, "=C4*2"] for row in ROWS)]:
+        book.active.append(row)
+    book.active["D6"], book.active["D7"] = "=5/2", '=""'
+    book.save(tmp_path / "written.xlsx")
+    with pytest.raises(ValueError, match=r"row 6 \(and 1 more row\), column 'y': the formula has"):
+        load(name="written.xlsx", source={"drop": ("twice",)})
+
+    # Store the target's two results, as a spreadsheet does when it saves.
+    with (
+        zipfile.ZipFile(tmp_path / "written.xlsx") as written,
+        zipfile.ZipFile(tmp_path / "saved.xlsx", "w") as saved,
+    ):
+        for name in written.namelist():
+            part = re.sub(rb"(<f>5/2</f>).*?</c>", rb"\1<v>2.5</v></c>", written.read(name))
+            saved.writestr(name, part.replace(b'<c r="D7"', b'<c r="D7" t="str"'))
+    assert_clean(load(name="saved.xlsx", source={"drop": ("twice",)}))
+    with pytest.raises(ValueError, match=r"row 4 .* column 'twice': the formula has no stored"):
+        load(name="saved.xlsx")
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """From a user's file to numbers, with a message wherever the file could be misread.
 
-`files` loads cells, `table` finds their names, `cells` converts a column, and `schema` says
-which columns are features and encodes them.
+`files` and `workbooks` load cells, `table` finds their names, `cells` converts a column, `schema`
+says which columns are features and encodes them, and `target` reads the labels.
 """
 
 from rwp.cli.tables.schema import Feature, Schema, infer_schema

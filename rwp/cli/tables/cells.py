@@ -10,6 +10,7 @@ import pandas as pd
 
 from rwp.cli.options import Format
 from rwp.cli.tables.files import Grid
+from rwp.cli.tables.workbooks import UNCALCULATED
 from rwp.cli.wording import count, quote
 
 _MISSING = {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "\\n", "?", ".", "-", "–", "—"}
@@ -65,7 +66,13 @@ class Column:
     @property
     def cells(self) -> np.ndarray:
         """Each cell as it is written."""
-        return self._fetch(f"coalesce(c{self.position}::VARCHAR, '')")
+        cells = self._fetch(f"coalesce(c{self.position}::VARCHAR, '')")
+        if (uncalculated := cells == UNCALCULATED).any():
+            raise ValueError(
+                f"{self.where(uncalculated)}: the formula has no stored value. Open the workbook "
+                "in a spreadsheet and save it, which calculates its formulas."
+            )
+        return cells
 
     @cached_property
     def _cast(self) -> np.ndarray:

@@ -6,8 +6,6 @@ import gzip
 import lzma
 import shutil
 import tempfile
-import warnings
-import zipfile
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,13 +13,13 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import IO
-from xml.etree.ElementTree import ParseError
 
 import duckdb
 import numpy as np
 
 from rwp.cli.options import Format
-from rwp.cli.wording import count, listing, quote
+from rwp.cli.tables.workbooks import copy_sheet
+from rwp.cli.wording import count
 
 _OPENERS: dict[str, Callable[..., IO[str]]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _WORKBOOKS = {".xlsx", ".xlsm"}
@@ -61,7 +59,7 @@ def load_grid(path: Path, form: Format) -> Grid:
         if suffix in (".parquet", ".pq"):
             return _load_parquet(path, copy)
         if suffix in _WORKBOOKS:
-            notes = _copy_sheet(path, copy, form)
+            notes = copy_sheet(path, copy, form)
             return _load_text(path, copy, ",", form.skip_rows, notes)
         _copy_text(path, copy, form)
         return _load_text(path, copy, form.delimiter, form.skip_rows)
@@ -109,38 +107,6 @@ def _copy_text(path: Path, copy: Path, form: Format) -> None:
         ) from error
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         raise ValueError(f"{path} cannot be read: {error}.") from error
-
-
-def _copy_sheet(path: Path, copy: Path, form: Format) -> tuple[str, ...]:
-    """Write one sheet as CSV, so that workbooks pass the same checks as text. Return notes."""
-    import openpyxl  # Slow to import, and only workbooks need it.
-
-    def spell(value: object) -> object:
-        return repr(value).replace(".", form.decimal or ".") if type(value) is float else value
-
-    try:
-        with (
-            path.open("rb") as source,
-            copy.open("w", encoding="utf-8", newline="") as destination,
-            # The warnings are about styles and other parts that hold no values.
-            warnings.catch_warnings(action="ignore", category=UserWarning),
-        ):
-            book = openpyxl.load_workbook(source, read_only=True, data_only=True)
-            visible = [sheet.title for sheet in book.worksheets if sheet.sheet_state == "visible"]
-            title = form.sheet or next(iter(visible), "")
-            sheet = book[title] if title in book.sheetnames else None
-            if sheet is not None:
-                # Some programs store a wrong size, which would cut rows off.
-                sheet.reset_dimensions()
-                rows = islice(sheet.iter_rows(values_only=True), form.skip_rows, None)
-                csv.writer(destination).writerows(map(spell, row) for row in rows)
-    except (zipfile.BadZipFile, zlib.error, KeyError, ParseError, ValueError) as error:
-        raise ValueError(f"{path} is damaged, encrypted, or not an xlsx workbook.") from error
-    if sheet is None:
-        raise ValueError(f"{path} has no sheet {quote(title)}. It has {listing(book.sheetnames)}.")
-    if form.sheet is None and len(visible) > 1:
-        return (f"Read the first of the sheets {listing(visible)}; --sheet picks another.",)
-    return ()
 
 
 def _load_text(
