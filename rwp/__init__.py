@@ -9,7 +9,7 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that `import rwp` costs nothing.
 _EXPORTS = {
-    "errors": ["ConvergenceWarning", "NoFiniteOptimumError"],
+    "errors": ["ConvergenceWarning", "NoFiniteOptimumError", "NullRadiusWarning"],
     "estimators.baselines": [
         "EntropyL1Classifier",
         "L1LogisticClassifier",

@@ -169,6 +169,15 @@ def test_the_report_says_what_was_read_and_found(frame, saved):
     assert "gap" in fitted
 
 
+def test_an_empty_model_is_explained_once(frame, saved):
+    frame["y"] = np.resize([0.0, 1.0, 2.0, np.nan, np.nan], len(frame))
+    arguments = "fit", *saved(frame), *FEW_DRAWS, "--radius=rwp"
+    for result in run(*arguments), run(*arguments, "--json"):
+        text = result.stderr + result.stdout.partition("{")[0]
+        assert " ".join(text.split()).count("past the null radius") == 1
+    assert "past the null radius" in run("fit", *saved(frame), "--radius=100").stdout
+
+
 def test_a_warning_is_a_plain_line_on_stderr(frame, saved):
     result = run("fit", *saved(frame.dropna()), "--radius", 0.01, "--json")
     assert result.stderr.startswith("Warning: every row is labeled")

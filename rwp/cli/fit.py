@@ -1,5 +1,6 @@
 """`rwp fit`: fit a robust linear or logistic model."""
 
+import warnings
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -85,6 +86,8 @@ def fit(
         n_resamples=method.n_resamples,
         random_state=method.seed,
     )
+    if not as_json:
+        warnings.simplefilter("ignore", rwp.NullRadiusWarning)  # The summary has the same note.
     with announce_compilation():
         model.fit(data.X, data.y)
 

@@ -12,6 +12,7 @@ from sklearn.metrics import r2_score
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
+from rwp.errors import NullRadiusWarning
 from rwp.estimators.auto import tune_by_reference
 from rwp.estimators.base import LinearClassifier, LinearModel, checked_features
 from rwp.estimators.screening import on_all_rows, wild_cells, without_rows
@@ -187,8 +188,8 @@ class _RobustLinearModel(LinearModel):
             rng=self._rng(),
             n_jobs=self.n_jobs,
         )
-        if selection.radius >= selection.null_radius and selection.notes:
-            warnings.warn(selection.notes[-1], UserWarning, stacklevel=3)
+        if selection.radius >= selection.null_radius:
+            warnings.warn(selection.notes[-1], NullRadiusWarning, stacklevel=3)
         return selection
 
     def _store(self, coef: np.ndarray, intercept: float, classes: np.ndarray | None) -> None:
@@ -201,11 +202,13 @@ class _RobustLinearModel(LinearModel):
             "The radius and the ridge apply to features standardised over all rows. The "
             "coefficients are in the original units."
         )
+        # δ*'s own note already says why there are no coefficients, and offers more remedies.
+        explained = self.selection_ is not None and self.radius_ >= self.selection_.null_radius
         fit = replace(
             self.solution_,
             coef=self.coef_.ravel(),
             intercept=float(np.ravel(self.intercept_)[0]),
-            notes=self.solution_.notes + (units,) * bool(self.standardize),
+            notes=(() if explained else self.solution_.notes) + (units,) * bool(self.standardize),
         ).summary(getattr(self, "feature_names_in_", None))
         fit = self.tuning_.summary().then(fit)
         return fit if self.selection_ is None else self.selection_.summary().then(fit)
