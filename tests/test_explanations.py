@@ -21,7 +21,7 @@ def test_the_law_marks_the_radius_and_accounts_for_every_draw():
     assert plot_profile_law([*np.linspace(0, 1, 97), 50.0, np.inf, np.inf], 0.9, ax) is ax
     assert sum(bar.get_height() for bar in ax.patches) == pytest.approx(0.97)
     assert ax.lines[0].get_xdata() == [0.9, 0.9]
-    assert legend(ax) == ["δ* = 0.9", "2.0% are infinite", "1.0% lie farther right"]
+    assert legend(ax) == ["δ* = 0.9", "2.0% are infinite", "1.0% lie beyond the axis"]
     assert legend(plot_profile_law([np.inf], np.inf)) == ["δ* is infinite", "100.0% are infinite"]
 
 
@@ -59,6 +59,15 @@ def test_a_panel_that_does_not_exist_says_why():
     law, *others = plot_fit(rwp.SSLDRORegressor(0.1, loss="absolute").fit(X, y), X, y).axes
     assert "differentiable" in law.texts[0].get_text()
     assert all(ax.has_data() for ax in others)
+
+
+def test_the_sheet_warns_of_what_a_reader_would_misread():
+    X, y, _ = random_problem(2, n=40, d=2)
+    learned, empty = (rwp.SSLDRORegressor(r, n_resamples=19).fit(X, y) for r in ("auto", 100.0))
+    assert "cannot be compared" in plot_fit(learned, X, y).get_supxlabel()
+    assert "no coefficients" in plot_fit(empty, X, y).get_supxlabel()
+    with pytest.raises(ValueError, match='needs support="pool"'):
+        plot_fit(rwp.SSLDRORegressor(0.1, support="free").fit(X, y), X, y)
 
 
 def test_the_command_draws_the_sheet_whatever_the_names(tmp_path):

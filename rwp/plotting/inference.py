@@ -32,7 +32,7 @@ def plot_profile_law(draws: ArrayLike, radius: float, ax: Axes | None = None) ->
         ax.plot([], [], " ", label="δ* is infinite")
     for words, share in (
         ("are infinite", np.mean(values == np.inf)),
-        ("lie farther right", np.sum(finite > end) / len(values)),
+        ("lie beyond the axis", np.sum(finite > end) / len(values)),
     ):
         if share:
             ax.plot([], [], " ", label=f"{share:.1%} {words}")

@@ -17,10 +17,17 @@ from rwp.plotting.inference import escaped, plot_moves, plot_profile_law, plot_w
 from rwp.plotting.path import plot_path
 from rwp.plotting.style import REFERENCE, Axes, Figure, new_figure, style
 from rwp.problems.fit import solve
+from rwp.problems.free_forms import is_free
 from rwp.problems.path import radius_path
 from rwp.radius.selection import select_radius
 from rwp.transport.sample import split_labels
 from rwp.transport.units import standardize
+
+_EMPTY_FIT_NOTE = "This fit has no coefficients, so no move changes a prediction or the loss."
+_LEARNED_COST_NOTE = (
+    "The learned cost has its own units, so δ* cannot be compared with the fitted radius. It also "
+    "favours this fit: the last panel is no evidence of better prediction."
+)
 
 
 @style()
@@ -31,6 +38,8 @@ def plot_fit(model: Any, X: ArrayLike, y: ArrayLike) -> Figure:
     panel that does not exist for these data, such as the law for a loss with a kink, says why.
     """
     check_is_fitted(model, "solution_")
+    if is_free(model.support):
+        raise ValueError('The sheet draws moves onto the pool, so it needs support="pool".')
     features = checked_features(model, X, reset=False)
     moves = worst_case_moves(features, y, model)
     features, y = np.delete(features, model.ignored_rows_, axis=0), _without(y, model.ignored_rows_)
@@ -41,8 +50,8 @@ def plot_fit(model: Any, X: ArrayLike, y: ArrayLike) -> Figure:
     fitted = model.tuning_.cost_name
     asked = fitted if model.cost is not None else "sqeuclidean"
     panels: dict[str, Callable[[Axes], object]] = {
-        f"Profile at the true model ({asked} cost)": (lambda ax: _law(model, problem, ax)),
-        f"Fits along the radius ({fitted} cost)": (lambda ax: _path(model, problem, ax)),
+        f"Profile at the true model ({asked} cost)": lambda ax: _law(model, problem, ax),
+        f"Fits along the radius ({fitted} cost)": lambda ax: _path(model, problem, ax),
         f"Worst case at the fitted radius, {model.radius_:.3g}": lambda ax: plot_moves(moves, ax),
         f"Worst-case loss by radius ({fitted} cost)": lambda ax: _curves(model, problem, ax),
     }
@@ -55,6 +64,10 @@ def plot_fit(model: Any, X: ArrayLike, y: ArrayLike) -> Figure:
             reason = textwrap.fill(f"Not drawn. {error}", 60)
             ax.text(0.5, 0.5, reason, ha="center", va="center", transform=ax.transAxes)
         ax.set_title(title)
+    if not model.coef_.any():
+        figure.supxlabel(_EMPTY_FIT_NOTE, fontsize=8)
+    elif "cost" in model.tuning_.chosen:
+        figure.supxlabel(_LEARNED_COST_NOTE, fontsize=8)
     return figure
 
 
