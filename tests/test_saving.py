@@ -170,6 +170,11 @@ def test_a_category_matches_however_the_file_stores_it(frame, fitted, new):
     assert rwp.load_model("model.json").predict(frame) == pytest.approx(expected)
 
 
+def test_swapped_arguments_are_not_called_a_damaged_model(tmp_path):
+    (tmp_path / "new.csv").write_text("age,kind\n2,a\n")
+    assert "rwp predict v1.json new.csv" in run("predict", "new.csv", "v1.json").stderr
+
+
 def test_predictions_come_as_json(tmp_path):
     (tmp_path / "new.csv").write_text("age,kind\n2,a\n\n2,\n")
     columns = run_json("predict", "v1.json", "new.csv")["columns"]

@@ -36,7 +36,7 @@ def announce_compilation() -> Iterator[None]:
     from rwp.progress import show_progress
     from rwp.transport.compiled import on_first_compile
 
-    line = "Compiling the solver for this machine. Later runs start without this wait."
+    line = "Compiling part of the solver. Each part is compiled once on this machine."
     with on_first_compile(lambda: click.echo(line, err=True)), show_progress():
         yield
 

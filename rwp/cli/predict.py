@@ -41,6 +41,8 @@ def predict(
 
     from rwp.cli.tables import Feature, Schema, read_table
 
+    if file.suffix.lower() == ".json" != model_file.suffix.lower():
+        raise click.UsageError(f"The model comes first: rwp predict {file} {model_file}")
     protect_inputs([model_file, file], [out])
     model = rwp.load_model(model_file)
     names = [term.column for term in model.terms]

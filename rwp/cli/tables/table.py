@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,16 @@ _TOP_ROWS = 50
 
 def _key(name: str) -> str:
     return " ".join(tidy(name).casefold().replace("_", " ").split())
+
+
+def _no_column(source: str, name: str, names: Sequence[str]) -> str:
+    """Say that a column is absent, and what may have been meant. A listing can cut that off."""
+    by_key, advice = {_key(each): each for each in names if each}, ""
+    if "," in name and all(_key(part) in by_key for part in name.split(",")):
+        advice = " Give the option once for each column."
+    elif close := get_close_matches(_key(name), by_key, n=1, cutoff=0.8):
+        advice = f" Did you mean {quote(by_key[close[0]])}?"
+    return f"{source} has no column {quote(name)}.{advice}"
 
 
 @dataclass(frozen=True)
@@ -39,8 +50,8 @@ class Table:
 
     def __getitem__(self, name: str) -> Column:
         if (column := self.find(name)) is None:
-            names = listing(column.name for column in self.columns)
-            raise ValueError(f"{self.source} has no column {quote(name)}. It has {names}.")
+            names = [column.name for column in self.columns]
+            raise ValueError(f"{_no_column(self.source, name, names)} It has {listing(names)}.")
         return column
 
 
@@ -110,7 +121,7 @@ def _header(
         if max(sizes) == 1 and not advice:
             advice = " If that is several names, pass --delimiter or close a stray quotation mark."
         raise ValueError(
-            f"{source} has no column {quote(expected[0])}. "
+            f"{_no_column(source, expected[0], widest)} "
             f"Its header seems to be {listing(filter(None, widest))}.{advice}"
         )
     start = next((i for i in named if sizes[i] > 1), named[0])
