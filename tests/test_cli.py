@@ -80,6 +80,7 @@ def test_radius_zero_is_least_squares_in_the_users_units(frame, saved):
         ([], {}),
         (["--no-intercept"], {"fit_intercept": False}),
         (["--no-standardize"], {"standardize": False}),
+        (["--support", "free"], {"support": "free"}),
         (["--cost", "euclidean"], {"cost": "euclidean"}),
         (["--cost", "sqcityblock", "--loss", "huber"], {"cost": "sqcityblock", "loss": "huber"}),
         (["--loss", "huber", "--huber-threshold", 0.5], {"loss": rwp.HuberLoss(0.5)}),
@@ -94,6 +95,28 @@ def test_both_commands_agree_with_the_estimator(frame, saved, flags, settings):
     assert [fitted["radius"], chosen["radius"]] == pytest.approx([model.radius_] * 2, rel=1e-6)
     assert list(fitted["coef"].values()) == pytest.approx(model.coef_, rel=1e-6)
     assert fitted["solution"]["gap"] < 1e-5
+
+
+def test_the_ridge_can_be_chosen_beside_a_given_radius(frame, saved):
+    model = rwp.SSLDRORegressor(0.01, ridge="auto").fit(frame[["age", "dose"]], frame["y"])
+    result = run_json("fit", *saved(frame), "--radius", 0.01, "--ridge", "auto")
+    assert result["ridge"] == pytest.approx(model.ridge_)
+    assert result["tuning"]["chosen"] == ["ridge"]
+
+
+def test_free_support_needs_no_pool_and_reports_its_own_default_cost(frame, saved):
+    table = saved(frame.dropna().assign(y=lambda rows: rows["y"] > 13))
+    for command in "fit", "radius":
+        result = run(command, *table, "--support", "free", "--json")
+        assert "Warning" not in result.stderr
+        assert json.loads(result.stdout).items() >= {"support": "free", "cost": "euclidean"}.items()
+
+
+def test_the_radius_comes_with_the_dimension_and_its_rate(frame, saved):
+    frame["twice"] = 2 * frame["age"]
+    selection = run_json("radius", *saved(frame), *FEW_DRAWS)["selection"]
+    assert round(selection["intrinsic_dimension"]) == 2
+    assert selection["rate"] == min(1, 1 / 2 + 3 / (2 * selection["intrinsic_dimension"] + 2))
 
 
 def test_both_commands_agree_with_a_text_feature(frame, saved):
@@ -197,10 +220,16 @@ def test_a_warning_is_a_plain_line_on_stderr(frame, saved):
         ("fit FILE --target y --radius nan", "--radius"),
         ("fit FILE --target y --radius big", "--radius"),
         ("fit FILE --target y --ridge inf", "--ridge"),
+        ("fit FILE --target y --ridge cv", "or auto"),
+        ("fit FILE --target y --support free --plot fit.png", "needs --support pool"),
+        ("fit FILE --target y --support free --cost graph", "needs a norm"),
         ("fit FILE --target y --confidence-level 95", "--confidence-level"),
         ("fit FILE --target y --encoding klingon", "--encoding"),
         ("fit FILE --target y --delimiter ;;", "--delimiter"),
         ("fit FILE --target y --drop height", "no column 'height'"),
+        ("fit FILE --target y --drop age,dose", "once for each column"),
+        ("fit FILE --target y --drop doses", "Did you mean 'dose'?"),
+        ("fit FILE --target Dosse", "Did you mean 'dose'?"),
         ("fit FILE --target y --task classification", "needs two"),
         ("fit FILE --target y --loss hinge", "needs two"),
         ("fit --example diabetes --loss hinge", "is for classification"),

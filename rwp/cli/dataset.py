@@ -78,7 +78,9 @@ class Dataset:
         return "\n".join([*lines, *(f"  {note}" for note in self.notes)])
 
 
-def load_dataset(source: Source, form: Format, seed: int, loss: str | None = None) -> Dataset:
+def load_dataset(
+    source: Source, form: Format, seed: int, loss: str | None = None, *, needs_pool: bool = True
+) -> Dataset:
     """Load the data that the options name. A `loss` settles the task."""
     task = source.task
     if loss is not None:
@@ -93,7 +95,14 @@ def load_dataset(source: Source, form: Format, seed: int, loss: str | None = Non
         raise click.UsageError("Give FILE --target COLUMN, or --example diabetes.")
     if source.target is None:
         raise click.UsageError("Name the column to predict with --target COLUMN.")
-    return _from_file(source.file, source.target, replace(source, task=task), form)
+    data = _from_file(source.file, source.target, replace(source, task=task), form)
+    if needs_pool and data.y.notna().all():
+        warnings.warn(
+            "every row is labeled, so there is no pool to learn from. Leave the target empty in "
+            "unlabeled rows, name their marker (such as --missing -1), or add --unlabeled FILE.",
+            stacklevel=2,
+        )
+    return data
 
 
 def _example(name: str, seed: int) -> Dataset:
@@ -124,10 +133,4 @@ def _from_file(path: Path, target: str, source: Source, form: Format) -> Dataset
     X = pd.DataFrame(np.vstack([schema.encode(each) for each in tables]), columns=schema.names)
     y, task = read_target(column, source.task)
     y = y.reindex(X.index)
-    if y.notna().all():
-        warnings.warn(
-            "every row is labeled, so there is no pool to learn from. Leave the target empty in "
-            "unlabeled rows, name their marker (such as --missing -1), or add --unlabeled FILE.",
-            stacklevel=2,
-        )
     return Dataset(origin, X, y, column.name, task, schema, tuple(notes))

@@ -1,6 +1,8 @@
 """`rwp fit`: fit a robust linear or logistic model."""
 
+import math
 import warnings
+from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -13,36 +15,43 @@ from rwp.cli.console import Command, announce_compilation, print_json
 from rwp.cli.outputs import OutputFile, protect_inputs
 from rwp.cli.radius import radius_json, selection_json, settings_json
 
-_RULES = ("auto", "cv", "rwp")
 
+class _NumberOr(click.ParamType):
+    """A non-negative number, or the name of a rule that chooses one."""
 
-def _parse_radius(ctx: click.Context, param: click.Parameter, text: str) -> float | str:
-    if text.lower() in _RULES:
-        return text.lower()
-    try:
-        if (number := float(text)) >= 0:
-            return number
-    except ValueError:
-        pass
-    raise click.BadParameter(f"{text!r} is not a number from 0 to inf, or {', '.join(_RULES)}.")
+    name = "number or rule"
+
+    def __init__(self, *rules: str, finite: bool) -> None:
+        self._rules, self._finite = rules, finite
+
+    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
+        return "|".join(["NUMBER", *self._rules])
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if (rule := str(value).lower()) in self._rules:
+            return rule
+        with suppress(ValueError):
+            if (number := float(value)) >= 0 and (number < math.inf or not self._finite):
+                return number
+        rules = ", ".join(self._rules)
+        self.fail(f"give a number from 0 up, written like 0.5, or {rules}; got {value!r}.")
 
 
 @click.command(cls=Command, short_help="Fit a robust linear or logistic model.")
 @options.source_options
 @click.option(
     "--radius",
-    metavar="|".join(["NUMBER", *_RULES]),
+    type=_NumberOr("auto", "cv", "rwp", finite=False),
     default="auto",
     show_default=True,
-    callback=_parse_radius,
     help="The transport budget. auto chooses it, the ridge and the cost for prediction; cv "
     "cross-validates it; rwp is δ*; 0 gives the ordinary fit.",
 )
 @click.option(
     "--ridge",
-    type=options.FiniteRange(min=0),
-    help="Add this times half the squared length of the coefficients to the loss.  [default: "
-    "chosen with --radius auto, else 0]",
+    type=_NumberOr("auto", finite=True),
+    help="Add this times half the squared length of the coefficients to the loss; auto chooses "
+    "it for prediction.  [default: auto with --radius auto and the pool, else 0]",
 )
 @click.option("--save", type=OutputFile(".json"), help="Write the model to this .json file.")
 @click.option(
@@ -50,15 +59,17 @@ def _parse_radius(ctx: click.Context, param: click.Parameter, text: str) -> floa
     type=OutputFile(".png", ".pdf", ".svg"),
     help="Draw the profile's law, the radius path and the worst case in this .png, .pdf or .svg.",
 )
+@options.support_option
 @options.method_options
 @options.json_option
 @options.format_options
 def fit(
     source: options.Source,
     radius: float | str,
-    ridge: float | None,
+    ridge: float | str | None,
     save: Path | None,
     plot: Path | None,
+    support: str,
     method: options.Method,
     as_json: bool,
     form: options.Format,
@@ -72,7 +83,9 @@ def fit(
     from rwp.cli.dataset import load_dataset
 
     protect_inputs([source.file, source.unlabeled], [save, plot])
-    data = load_dataset(source, form, method.seed, method.loss)
+    if plot is not None and support == "free":
+        raise click.UsageError("--plot draws moves onto the pool, so it needs --support pool.")
+    data = load_dataset(source, form, method.seed, method.loss, needs_pool=support == "pool")
     click.echo(data.summary(), err=as_json)
     estimator = rwp.SSLDRORegressor if data.task == "regression" else rwp.SSLDROClassifier
     model = estimator(
@@ -80,6 +93,7 @@ def fit(
         ridge=ridge,
         loss=method.make_loss(data.task),
         cost=method.cost,
+        support=support,
         fit_intercept=method.fit_intercept,
         standardize=method.standardize,
         confidence_level=method.confidence_level,
@@ -103,7 +117,7 @@ def fit(
         save_figure(sheet, plot.with_suffix(""), [plot.suffix[1:]])
         click.echo(f"Drew the fit in {plot}.", err=as_json)
 
-    result = data.as_json() | settings_json(method, data.task) | _model_json(model)
+    result = data.as_json() | settings_json(method, data.task, support) | _model_json(model)
     sections = [model.summary()]
     if data.truth is not None:
         from rwp.cli.examples import compare_with_ridge
@@ -133,7 +147,11 @@ def _for_saving(model: Any, data: Any, method: options.Method) -> Any:
     classes = saved.classes
     if classes is not None and all(isinstance(c, float) and c.is_integer() for c in classes):
         classes = tuple(map(int, classes))
-    about = {"target": data.target, **settings_json(method, data.task), **saved.about}
+    about = {
+        "target": data.target,
+        **settings_json(method, data.task, model.support),
+        **saved.about,
+    }
     about["cost"] = model.tuning_.cost_name
     return replace(saved, terms=tuple(terms), classes=classes, about=about)
 

@@ -224,7 +224,8 @@ method_options = _group(
     click.option(
         "--huber-threshold",
         type=FiniteRange(min=0, min_open=True),
-        help="The error, in the target's units, from which the Huber loss is linear.",
+        help="The error, in the target's units, from which the Huber loss is linear.  "
+        "[default: 1.345]",
     ),
     click.option(
         "--quantile",
@@ -239,11 +240,16 @@ method_options = _group(
         "prefix sq, its square.  [default: sqeuclidean, unless `fit --radius auto` learns one]",
     ),
     click.option(
-        "--intercept/--no-intercept", "fit_intercept", default=True, help="Fit an intercept."
+        "--intercept/--no-intercept",
+        "fit_intercept",
+        default=True,
+        show_default=True,
+        help="Fit an intercept.",
     ),
     click.option(
         "--standardize/--no-standardize",
         default=True,
+        show_default=True,
         help="Measure distances, and so the radius, in standard deviations of the features.",
     ),
     click.option(
@@ -267,8 +273,16 @@ method_options = _group(
         type=click.IntRange(min=0),
         default=0,
         show_default=True,
-        help="Seeds the bootstrap, and picks an example's labeled rows.",
+        help="Seeds the bootstrap and the folds, and picks an example's labeled rows.",
     ),
+)
+
+support_option = click.option(
+    "--support",
+    type=click.Choice(["pool", "free"]),
+    default="pool",
+    show_default=True,
+    help="Where labeled rows may move: onto the table's rows, or anywhere (supervised DRO).",
 )
 
 json_option = click.option(

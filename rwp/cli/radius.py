@@ -20,11 +20,17 @@ from rwp.cli.console import Command, announce_compilation, print_json
     show_default=True,
     help="The laws are quicker than the bootstrap, but cover less often with many features.",
 )
+@options.support_option
 @options.method_options
 @options.json_option
 @options.format_options
 def radius(
-    source: options.Source, rule: str, method: options.Method, as_json: bool, form: options.Format
+    source: options.Source,
+    rule: str,
+    support: str,
+    method: options.Method,
+    as_json: bool,
+    form: options.Format,
 ) -> None:
     """Choose the radius δ* from the data.
 
@@ -34,7 +40,7 @@ def radius(
     """
     from rwp.cli.dataset import load_dataset
 
-    data = load_dataset(source, form, method.seed, method.loss)
+    data = load_dataset(source, form, method.seed, method.loss, needs_pool=support == "pool")
     click.echo(data.summary(), err=as_json)
     X, _ = data.in_units(method)
     with announce_compilation():
@@ -42,14 +48,15 @@ def radius(
             X,
             data.y,
             method=rule,
+            support=support,
             confidence_level=method.confidence_level,
             **method.keywords(data.task),
         )
     if as_json:
         result = radius_json(selection.radius) | {"selection": selection_json(selection)}
-        print_json(data.as_json() | settings_json(method, data.task) | result)
+        print_json(data.as_json() | settings_json(method, data.task, support) | result)
     else:
-        click.echo(f"\n{selection.summary()}\nThe radius is in the units of {method.units}.")
+        click.echo(f"\n{selection.summary()}\n\nThe radius is in the units of {method.units}.")
 
 
 def radius_json(value: float) -> dict[str, Any]:
@@ -57,11 +64,17 @@ def radius_json(value: float) -> dict[str, Any]:
     return {"radius": value, "radius_is_infinite": math.isinf(value)}
 
 
-def settings_json(method: options.Method, task: str) -> dict[str, Any]:
+def settings_json(method: options.Method, task: str, support: str = "pool") -> dict[str, Any]:
     """Return the settings that give a radius its meaning."""
+    from rwp.estimators.tuning import name_cost
+    from rwp.problems.free_forms import cost_for
+    from rwp.transport.losses import LOSSES
+
+    loss = method.loss_name(task)
     return {
-        "loss": method.loss_name(task),
-        "cost": method.cost or "sqeuclidean",
+        "loss": loss,
+        "cost": name_cost(cost_for(support, LOSSES[loss], method.cost)),
+        "support": support,
         "standardized": method.standardize,
         "fit_intercept": method.fit_intercept,
         "seed": method.seed,

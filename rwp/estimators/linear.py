@@ -18,7 +18,7 @@ from rwp.estimators.base import LinearClassifier, LinearModel, checked_features
 from rwp.estimators.screening import on_all_rows, wild_cells, without_rows
 from rwp.estimators.tuning import MakeProblem, Tuning
 from rwp.estimators.validation import tune_by_validation
-from rwp.problems.free_forms import free_cost, is_free
+from rwp.problems.free_forms import cost_for, is_free
 from rwp.problems.path import fit_problem
 from rwp.problems.report import Summary
 from rwp.problems.results import FitResult
@@ -26,7 +26,7 @@ from rwp.radius.results import RadiusResult
 from rwp.radius.selection import select_radius
 from rwp.solvers.working_set import MAX_ITER, TOL
 from rwp.transport.checks import check_count, check_fraction, check_nonnegative
-from rwp.transport.costs import CostLike, as_cost
+from rwp.transport.costs import CostLike
 from rwp.transport.losses import LogisticLoss, Loss, SquaredLoss, as_loss
 from rwp.transport.sample import Sample, as_sample
 from rwp.transport.units import standardize
@@ -150,13 +150,12 @@ class _RobustLinearModel(LinearModel):
         radius: float | None,
         ridge: float | None,
     ) -> tuple[FitResult, Tuning]:
-        free = is_free(self.support)
-        cost = free_cost(loss, self.cost) if free else as_cost(self.cost)
+        cost = cost_for(self.support, loss, self.cost)
         if radius is not None and ridge is not None:
             fit = make_problem(sample, cost).solve(radius, ridge)
             return fit, Tuning(radius=radius, ridge=ridge, cost=cost)
         # The reference predicts a mean or a probability, which other losses do not aim at.
-        if free or self.radius == "cv" or loss != self._usual_loss:
+        if is_free(self.support) or self.radius == "cv" or loss != self._usual_loss:
             return tune_by_validation(
                 sample, make_problem, cost, radius=radius, ridge=ridge, rng=self._rng()
             )

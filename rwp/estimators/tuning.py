@@ -58,7 +58,7 @@ class Tuning:
     @property
     def cost_name(self) -> str:
         """The cost's name, which is "learned" if it was chosen."""
-        return "learned" if "cost" in self.chosen else _name_cost(self.cost)
+        return "learned" if "cost" in self.chosen else name_cost(self.cost)
 
     def summary(self) -> Summary:
         """Return the settings as text."""
@@ -77,7 +77,7 @@ def unit_ridge(sample: Sample) -> float:
     return float(sample.X.var(axis=0).mean()) / sample.n_labeled or 1.0
 
 
-def _name_cost(cost: Cost) -> str:
+def name_cost(cost: Cost) -> str:
     """Return the name under which a cost can be asked for, or else its type."""
     names = [name for name, known in COSTS.items() if known == cost]
     return names[0] if names else type(cost).__name__.lstrip("_")

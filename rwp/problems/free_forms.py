@@ -73,6 +73,11 @@ def free_cost(loss: Loss, cost: CostLike) -> Cost:
     return NormCost(2, 1 + isinstance(loss, SquaredLoss)) if cost is None else as_cost(cost)
 
 
+def cost_for(support: str, loss: Loss, cost: CostLike) -> Cost:
+    """Return the user's cost, or the default for that support."""
+    return free_cost(loss, cost) if is_free(support) else as_cost(cost)
+
+
 def free_form(loss: Loss, cost: CostLike, X: np.ndarray) -> FreeForm:
     """Return the closed form, or say why there is none. ``X`` holds all rows."""
     slope = _steepest_slope(loss)

@@ -51,7 +51,7 @@ class RadiusResult:
             ("Monte Carlo interval", "{:.6g} to {:.6g}".format(*self.interval)),
             ("null radius", f"{self.null_radius:.6g}"),
             ("method", self.method + draws),
-            ("rows", f"{self.n_labeled} labeled, {self.n_unlabeled} unlabeled"),
+            ("rows", f"{self.n_labeled:,} labeled, {self.n_unlabeled:,} unlabeled"),
         ]
         if self.intrinsic_dimension is not None:
             facts.append(("intrinsic dimension", f"about {self.intrinsic_dimension:.1f}"))
@@ -59,8 +59,8 @@ class RadiusResult:
             facts.append(("implied rate", f"δ* falls like n^-{self.rate:.2f}"))
         meaning = (
             f"δ* is the transport budget that, with {level} confidence, is enough to move the "
-            "labeled rows onto other rows so that the true coefficients fit them best. It is "
-            "sized for that coverage; a smaller radius often predicts better. From the null "
-            "radius on, the fit has no coefficients."
+            "labeled rows so that the true coefficients fit them best. It is sized for that "
+            "coverage; a smaller radius often predicts better. From the null radius on, the fit "
+            "has no coefficients."
         )
         return report(f"Radius at {level} confidence", facts, (meaning, *self.notes))
