@@ -14,7 +14,7 @@ from rwp.cli.tables import Feature, Schema, infer_schema, read_table, read_targe
 from rwp.cli.tables.target import spell_label
 from rwp.cli.wording import count, listing, quote
 from rwp.transport.losses import LOSSES
-from rwp.transport.sample import as_features
+from rwp.transport.sample import MAX_FEATURES, as_features
 from rwp.transport.units import standardize
 
 
@@ -130,6 +130,11 @@ def _from_file(path: Path, target: str, source: Source, form: Format) -> Dataset
         notes += [f"{pool.source}: {note}" for note in pool.notes]
         if (labels := pool.find(column.name)) is not None and not labels.is_empty:
             notes.append(f"Ignored the values of {quote(labels.name)} in {pool.source}.")
+    if len(schema.names) > MAX_FEATURES:  # Before encoding, which can take 100 times the memory.
+        raise ValueError(
+            f"{path} gives {len(schema.names):,} features, counting each category of a text "
+            f"column, and the limit is {MAX_FEATURES:,}. Leave columns out with --drop."
+        )
     X = pd.DataFrame(np.vstack([schema.encode(each) for each in tables]), columns=schema.names)
     y, task = read_target(column, source.task)
     y = y.reindex(X.index)
