@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rwp.models.base import DataModel, check_model
 from rwp.radius.bootstrap import draw_targets
@@ -16,12 +17,14 @@ from rwp.radius.order_statistics import ProfileDraws
 from rwp.radius.pilot import Pilot, fit_pilot
 from rwp.radius.ranks import quantile_ranks
 from rwp.radius.simulation import simulate_profile
-from rwp.transport.costs import Cost, NormCost
-from rwp.transport.losses import Loss, as_loss
-from rwp.transport.sample import Sample
+from rwp.transport.checks import check_count
+from rwp.transport.costs import Cost, CostLike, NormCost, as_cost
+from rwp.transport.losses import Loss, as_loss, require_differentiable
+from rwp.transport.sample import Sample, as_sample
 from rwp.transport.search import MoveSearch
 from rwp.transport.units import Design, whiten
 
+MAX_RESAMPLES = 100_000
 THEOREM_COST = NormCost(2, 2)
 _QUADRATURE_ERROR = 0.01
 
@@ -38,6 +41,27 @@ class Request:
     rng: np.random.Generator
     model: DataModel | None = None
     n_jobs: int | None = None
+
+    @classmethod
+    def of(
+        cls,
+        X: ArrayLike,
+        y: ArrayLike,
+        loss: str | Loss,
+        cost: CostLike,
+        fit_intercept: bool,
+        n_resamples: int,
+        rng: np.random.Generator | int | None,
+        n_jobs: int | None,
+        model: DataModel | None = None,
+    ) -> Self:
+        """Check a user's arguments."""
+        loss = as_loss(loss)
+        require_differentiable(loss)
+        count = check_count("n_resamples", n_resamples, most=MAX_RESAMPLES)
+        sample = as_sample(X, y, classification=loss.classification)
+        generator = np.random.default_rng(rng)
+        return cls(sample, loss, as_cost(cost), fit_intercept, count, generator, model, n_jobs)
 
     @cached_property
     def pilot(self) -> Pilot:

@@ -10,12 +10,10 @@ from rwp.radius.free import free_quantile
 from rwp.radius.laws.distribution import profile_rate
 from rwp.radius.methods import METHODS, THEOREM_COST, Request
 from rwp.radius.results import RadiusResult
-from rwp.transport.checks import check_choice, check_count, check_fraction
-from rwp.transport.costs import CostLike, as_cost
-from rwp.transport.losses import Loss, as_loss, require_differentiable
-from rwp.transport.sample import Sample, as_sample
-
-MAX_RESAMPLES = 100_000
+from rwp.transport.checks import check_choice, check_fraction
+from rwp.transport.costs import CostLike
+from rwp.transport.losses import Loss
+from rwp.transport.sample import Sample
 
 
 def select_radius(
@@ -69,8 +67,6 @@ def select_radius(
     >>> result.interval[0] < result.radius < result.interval[1] < result.null_radius
     True
     """
-    loss = as_loss(loss)
-    require_differentiable(loss)
     estimate = check_choice("method", method, METHODS)
     if (model is None) == (method == "monte_carlo"):
         raise ValueError(
@@ -78,12 +74,8 @@ def select_radius(
             "rwp.GaussianLinearModel(coef), or neither."
         )
     confidence_level = check_fraction("confidence_level", confidence_level)
-    n_resamples = check_count("n_resamples", n_resamples, most=MAX_RESAMPLES)
-    sample = as_sample(X, y, classification=loss.classification)
-    generator = np.random.default_rng(rng)
-    request = Request(
-        sample, loss, as_cost(cost), fit_intercept, n_resamples, generator, model, n_jobs
-    )
+    request = Request.of(X, y, loss, cost, fit_intercept, n_resamples, rng, n_jobs, model)
+    sample = request.sample
     if free := is_free(support):
         quantile, top = free_quantile(request, cost, method, confidence_level)
     else:
