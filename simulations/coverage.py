@@ -1,8 +1,7 @@
 """How often δ* is at least the true model's profile, for each method of `select_radius`.
 
-Each method serves all three levels from one set of draws. A radius
-of rank k among B draws covers when more than B − k draws reach the true profile, so the draws
-are counted rather than sorted.
+Each method serves all three levels from one set of draws. A radius of rank k among B draws covers
+when more than B − k draws reach the true profile, so the draws are counted rather than sorted.
 """
 
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ import rwp
 from rwp.models.base import DataModel
 from rwp.montecarlo.estimates import estimate_share
 from rwp.montecarlo.profiles import ProfileCell, simulate_profiles
+from rwp.montecarlo.scaling import LAWS
 from rwp.plotting.style import COLORS, MARKERS, REFERENCE, Figure, new_figure
 from rwp.problems.profile import profile_at
 from rwp.radius.methods import THEOREM_COST, Request, bootstrap_draws, estimated_law
@@ -30,7 +30,6 @@ LEVELS = (0.8, 0.9, 0.95)
 GAMMA = 3
 LABELS_PER_FEATURE = 30
 TARGET = (0.935, 0.965)
-LAWS = {"finite_law": True, "limit_law": False}
 METHODS = {
     "bootstrap": "Bootstrap (default)",
     "finite_law": "Finite-sample law",
@@ -58,6 +57,7 @@ class Case:
 
 
 def _unit(d: int) -> np.ndarray:
+    # `unit_coef` differs in the last bit, and a cell's content seeds its draws.
     return np.full(d, d**-0.5)
 
 

@@ -17,6 +17,7 @@ from rwp.plotting.style import REFERENCE, Figure, log_x_ticks, new_figure, plot_
 from rwp.transport.losses import LogisticLoss
 from simulations.datasets import LABELINGS, SOURCES, split
 from simulations.framework import Run, Tables
+from simulations.ratios import paired_ratio
 
 TASKS = ("regression", "classification")
 SWEPT = (
@@ -70,15 +71,6 @@ def score_split(
         losses = LogisticLoss().value(2 * y_test - 1, f) if classification else (y_test - f) ** 2
         scores[method] = losses.mean()
     return scores
-
-
-def paired_ratio(ours: np.ndarray, theirs: np.ndarray) -> dict[str, float]:
-    """Return the ratio of mean losses on shared splits, with the delta method's standard error."""
-    count = min(len(ours), len(theirs))
-    ours, theirs = ours[:count], theirs[:count]
-    ratio = ours.mean() / theirs.mean()
-    error = np.std(ours - ratio * theirs, ddof=1) / np.sqrt(count) / theirs.mean()
-    return {"splits": count, "loss": ours.mean(), "ratio": ratio, "se": error}
 
 
 def geometric_means(table: pd.DataFrame, by: list[str]) -> pd.DataFrame:

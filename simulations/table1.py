@@ -23,6 +23,7 @@ from rwp.transport.losses import LogisticLoss
 from simulations.datasets import SOURCES, TABLE_1, load, split
 from simulations.framework import Run, Tables
 from simulations.openml import fetched
+from simulations.ratios import paired_ratio
 from simulations.table1_text import MEASURES, METHOD_NAMES, PAPER, SET_NAMES
 
 SETS = (*TABLE_1, "banknote")
@@ -47,7 +48,7 @@ METHODS: dict[str, Callable[[np.ndarray, np.ndarray], Any]] = {
     "default": lambda X, y: SSLDROClassifier(random_state=0).fit(X, y),
 }
 
-SPLITS = dict.fromkeys(METHODS, 200)
+SPLITS = 200
 
 
 def score_split(
@@ -78,10 +79,8 @@ def score_method(run: Run, method: str, data_dir: Path | None, splits: int) -> D
 
 def compute(run: Run) -> Tables:
     data_dir = run.data_dir or fetched(SETS, run.checkpoints.parent / "openml")
-    splits = run.pick(quick=dict.fromkeys(METHODS, 2), full=SPLITS)
-    draws = {
-        method: dict(score_method(run, method, data_dir, splits[method])) for method in METHODS
-    }
+    splits = run.pick(quick=2, full=SPLITS)
+    draws = {method: dict(score_method(run, method, data_dir, splits)) for method in METHODS}
     scores = [
         {"set": name, "method": method} | summarize(draws[method][name], draws["l2"][name])
         for name in SETS
@@ -89,11 +88,8 @@ def compute(run: Run) -> Tables:
     ]
     sizes = []
     for name in SETS:
-        (rows, d), n, pool = (
-            load(name, data_dir)[0].shape,
-            SOURCES[name].n_labeled,
-            SOURCES[name].n_pool,
-        )
+        rows, d = load(name, data_dir)[0].shape
+        n, pool = SOURCES[name].n_labeled, SOURCES[name].n_pool
         sizes.append(
             {"set": name, "predictors": d, "labeled": n, "pool": pool, "test": rows - n - pool}
         )
@@ -105,12 +101,9 @@ def summarize(own: dict[str, np.ndarray], peer: dict[str, np.ndarray]) -> dict[s
     row: dict[str, float] = {"splits": len(own["test"])}
     for measure in MEASURES:
         row |= {measure: own[measure].mean(), f"{measure}_sd": own[measure].std(ddof=1)}
-    shared = min(len(own["test"]), len(peer["test"]))
-    ours, theirs = own["test"][:shared], peer["test"][:shared]
-    ratio = ours.mean() / theirs.mean()
-    # The delta method, on paired splits.
-    error = np.std(ours - ratio * theirs, ddof=1) / np.sqrt(shared) / theirs.mean()
-    return row | {"ratio": ratio, "ratio_se": error, "seconds": np.median(own["seconds"])}
+    paired = paired_ratio(own["test"], peer["test"])
+    seconds = np.median(own["seconds"])
+    return row | {"ratio": paired["ratio"], "ratio_se": paired["se"], "seconds": seconds}
 
 
 def draw(tables: Tables) -> dict[str, Figure]:

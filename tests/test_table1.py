@@ -54,7 +54,9 @@ def test_the_ratios_standard_error_matches_its_spread():
 
 def test_the_stored_documents_are_those_of_the_stored_tables():
     tables = load_tables(table1_text.FOLDER)
-    assert tables["scores"].groupby("method")["splits"].min().to_dict() == table1.SPLITS
+    assert tables["scores"].groupby("method")["splits"].min().to_dict() == dict.fromkeys(
+        table1.METHODS, table1.SPLITS
+    )
     for name, text in table1_text.documents(tables).items():
         assert (table1_text.FOLDER / name).read_text(encoding="utf-8") == text
 

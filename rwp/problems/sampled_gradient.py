@@ -76,9 +76,8 @@ class RememberingSampler(GradientSampler):
 
         # Each draw stands for all of its row's moves and brings the known ones along, so the
         # target is again a ratio of two means. `odds` weighs the draw against them, in logarithms.
-        odds = (gains - height[owner]) / program.smoothing + np.log(self._allowed.counts[rows])[
-            owner
-        ]
+        log_counts = np.log(self._allowed.counts[rows])
+        odds = (gains - height[owner]) / program.smoothing + log_counts[owner]
         log_weights = np.maximum(odds, 0.0) + np.log1p(np.exp(-np.abs(odds)))
         mass = levels.coefficients(log_weights) * np.exp(odds - log_weights)
         shares *= 1 - np.add.reduceat(mass, levels.first)[:, None]

@@ -99,10 +99,8 @@ class SmoothedProgram:
         size = max(1, _MOVES_PER_BLOCK // counts.max())
         for first in range(0, len(counts), size):
             lengths = counts[first : first + size]
-            starts, owner = (
-                np.cumsum(lengths) - lengths,
-                np.repeat(np.arange(len(lengths)), lengths),
-            )
+            starts = np.cumsum(lengths) - lengths
+            owner = np.repeat(np.arange(len(lengths)), lengths)
             moves = self.allowed.take(first + owner, np.arange(len(owner)) - starts[owner])
             f, gains = self.gains(x, moves)
             top = np.maximum.reduceat(gains, starts)
