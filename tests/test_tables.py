@@ -177,6 +177,7 @@ def test_workbook(load, tmp_path):
     broken = book.create_sheet("broken")
     for row in [HEADER, *ROWS, [1, "a", 2, "#DIV/0!"]]:
         broken.append(row)
+    book.create_chartsheet("chart").add_chart(openpyxl.chart.BarChart())
     book.save(tmp_path / "data.xlsx")
 
     data = load(name="data.xlsx")
@@ -187,6 +188,8 @@ def test_workbook(load, tmp_path):
         load(name="data.xlsx", sheet="broken")
     with pytest.raises(ValueError, match=r"no sheet 'other'.*'broken'"):
         load(name="data.xlsx", sheet="other")
+    with pytest.raises(ValueError, match="no sheet 'chart' of cells"):
+        load(name="data.xlsx", sheet="chart")
 
 
 def test_a_formula_gives_its_stored_value_and_is_refused_without_one(load, tmp_path):

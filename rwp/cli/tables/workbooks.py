@@ -33,15 +33,16 @@ def copy_sheet(path: Path, copy: Path, form: Format) -> tuple[str, ...]:
         ):
             book = openpyxl.load_workbook(source, read_only=True)
             visible = [sheet.title for sheet in book.worksheets if sheet.sheet_state == "visible"]
+            titles = [sheet.title for sheet in book.worksheets]  # A chart's tab has no cells.
             title = form.sheet or next(iter(visible), "")
-            if title in book.sheetnames:
+            if title in titles:
                 results = openpyxl.load_workbook(source, read_only=True, data_only=True)
                 rows = islice(_values(book[title], results[title]), form.skip_rows, None)
                 csv.writer(destination).writerows(map(spell, row) for row in rows)
     except (zipfile.BadZipFile, zlib.error, KeyError, ParseError, ValueError) as error:
         raise ValueError(f"{path} is damaged, encrypted, or not an xlsx workbook.") from error
-    if title not in book.sheetnames:
-        raise ValueError(f"{path} has no sheet {quote(title)}. It has {listing(book.sheetnames)}.")
+    if title not in titles:
+        raise ValueError(f"{path} has no sheet {quote(title)} of cells. It has {listing(titles)}.")
     if form.sheet is None and len(visible) > 1:
         return (f"Read the first of the sheets {listing(visible)}; --sheet picks another.",)
     return ()
