@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import re
+import zipfile
 
 import duckdb
 import numpy as np
@@ -176,6 +177,7 @@ def test_workbook(load, tmp_path):
     broken = book.create_sheet("broken")
     for row in [HEADER, *ROWS, [1, "a", 2, "#DIV/0!"]]:
         broken.append(row)
+    book.create_chartsheet("chart").add_chart(openpyxl.chart.BarChart())
     book.save(tmp_path / "data.xlsx")
 
     data = load(name="data.xlsx")
@@ -186,6 +188,30 @@ def test_workbook(load, tmp_path):
         load(name="data.xlsx", sheet="broken")
     with pytest.raises(ValueError, match=r"no sheet 'other'.*'broken'"):
         load(name="data.xlsx", sheet="other")
+    with pytest.raises(ValueError, match="no sheet 'chart' of cells"):
+        load(name="data.xlsx", sheet="chart")
+
+
+def test_a_formula_gives_its_stored_value_and_is_refused_without_one(load, tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["=TODAY()"], [], [*HEADER, "twice"], *([*row, "=C4*2"] for row in ROWS)]:
+        book.active.append(row)
+    book.active["D6"], book.active["D7"] = "=5/2", '=""'
+    book.save(tmp_path / "written.xlsx")
+    with pytest.raises(ValueError, match=r"row 6 \(and 1 more row\), column 'y': the formula has"):
+        load(name="written.xlsx", source={"drop": ("twice",)})
+
+    # Store the target's two results, as a spreadsheet does when it saves.
+    with (
+        zipfile.ZipFile(tmp_path / "written.xlsx") as written,
+        zipfile.ZipFile(tmp_path / "saved.xlsx", "w") as saved,
+    ):
+        for name in written.namelist():
+            part = re.sub(rb"(<f>5/2</f>).*?</c>", rb"\1<v>2.5</v></c>", written.read(name))
+            saved.writestr(name, part.replace(b'<c r="D7"', b'<c r="D7" t="str"'))
+    assert_clean(load(name="saved.xlsx", source={"drop": ("twice",)}))
+    with pytest.raises(ValueError, match=r"row 4 .* column 'twice': the formula has no stored"):
+        load(name="saved.xlsx")
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from rwp.cli.tables import Feature, Schema, infer_schema, read_table, read_targe
 from rwp.cli.tables.target import spell_label
 from rwp.cli.wording import count, listing, quote
 from rwp.transport.losses import LOSSES
-from rwp.transport.sample import as_features
+from rwp.transport.sample import MAX_FEATURES, as_features
 from rwp.transport.units import standardize
 
 
@@ -78,7 +78,9 @@ class Dataset:
         return "\n".join([*lines, *(f"  {note}" for note in self.notes)])
 
 
-def load_dataset(source: Source, form: Format, seed: int, loss: str | None = None) -> Dataset:
+def load_dataset(
+    source: Source, form: Format, seed: int, loss: str | None = None, *, needs_pool: bool = True
+) -> Dataset:
     """Load the data that the options name. A `loss` settles the task."""
     task = source.task
     if loss is not None:
@@ -93,7 +95,14 @@ def load_dataset(source: Source, form: Format, seed: int, loss: str | None = Non
         raise click.UsageError("Give FILE --target COLUMN, or --example diabetes.")
     if source.target is None:
         raise click.UsageError("Name the column to predict with --target COLUMN.")
-    return _from_file(source.file, source.target, replace(source, task=task), form)
+    data = _from_file(source.file, source.target, replace(source, task=task), form)
+    if needs_pool and data.y.notna().all():
+        warnings.warn(
+            "every row is labeled, so there is no pool to learn from. Leave the target empty in "
+            "unlabeled rows, name their marker (such as --missing -1), or add --unlabeled FILE.",
+            stacklevel=2,
+        )
+    return data
 
 
 def _example(name: str, seed: int) -> Dataset:
@@ -121,13 +130,12 @@ def _from_file(path: Path, target: str, source: Source, form: Format) -> Dataset
         notes += [f"{pool.source}: {note}" for note in pool.notes]
         if (labels := pool.find(column.name)) is not None and not labels.is_empty:
             notes.append(f"Ignored the values of {quote(labels.name)} in {pool.source}.")
+    if len(schema.names) > MAX_FEATURES:  # Before encoding, which can take 100 times the memory.
+        raise ValueError(
+            f"{path} gives {len(schema.names):,} features, counting each category of a text "
+            f"column, and the limit is {MAX_FEATURES:,}. Leave columns out with --drop."
+        )
     X = pd.DataFrame(np.vstack([schema.encode(each) for each in tables]), columns=schema.names)
     y, task = read_target(column, source.task)
     y = y.reindex(X.index)
-    if y.notna().all():
-        warnings.warn(
-            "every row is labeled, so there is no pool to learn from. Leave the target empty in "
-            "unlabeled rows, name their marker (such as --missing -1), or add --unlabeled FILE.",
-            stacklevel=2,
-        )
     return Dataset(origin, X, y, column.name, task, schema, tuple(notes))
