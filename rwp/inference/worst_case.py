@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array, issparse
 
 from rwp.inference.adversary import attack
+from rwp.problems.path import checked_radii
 from rwp.problems.profile import checked_coef
 from rwp.problems.report import Summary, report
 from rwp.problems.results import Certified, plan_matrix
@@ -20,7 +21,6 @@ from rwp.transport.losses import Loss, as_loss
 from rwp.transport.sample import as_features, as_sample, split_labels
 from rwp.transport.search import MoveSearch
 
-MAX_RADII = 10_000
 # An interior point leaves traces of mass, below this share of a row's, on moves that are not used.
 _TRACE = 1e-6
 
@@ -118,10 +118,7 @@ def worst_case_curve(
     model = _GivenModel(X, y, coef, intercept, loss, cost, n_jobs)
     if radii is None:
         radii = np.append(0.0, (model.saturation() or 1.0) * np.geomspace(1e-3, 1, 30))
-    values = np.atleast_1d(radii)
-    if values.ndim != 1 or not 1 <= len(values) <= MAX_RADII:
-        raise ValueError(f"radii must be 1 to {MAX_RADII:,} numbers; got shape {values.shape}.")
-    checked = [check_nonnegative("Each radius", value, finite=False) for value in values.tolist()]
+    checked = checked_radii(np.atleast_1d(radii))
     rows = [(each.radius, each.value, each.multiplier) for each in map(model.worst_case, checked)]
     return pd.DataFrame(rows, columns=["radius", "loss", "multiplier"])
 

@@ -150,14 +150,14 @@ class FitProblem:
         escaping = np.zeros(len(sample.X), dtype=bool)
         if ridge == 0 and keeps_labels and not loss.attains_minimum:
             escaping[sample.labeled] = _separated_despite_pool(sample, loss, self.design.Z)
-        previous = None
+        program = FitProgram(self.search, self.design, 0.0, ridge)
         for radius in radii:
             if radius == 0 and loss.has_curvature:
                 yield self._ordinary_fit(ridge)
                 continue
             if escaping.any() and sample.n_unlabeled == 0:
                 raise _separation_error(escaping, "there are no unlabeled rows")
-            program = FitProgram(self.search, self.design, radius, ridge)
+            program.move_to(radius)
             if keeps_labels and (program.null_value == loss.least or self.design.basis.size == 0):
                 stay = self.search.stay()
                 plan = Plan(stay, np.ones(sample.n_labeled), program.null_value)
@@ -168,13 +168,13 @@ class FitProblem:
                 descent = Descent(self.search, self.design, radius, ridge, sgd, rng)
                 yield self._result(self.design, descent.solve(self._tol), radius, ridge)
                 continue
-            solution = program.solve(tol=self._tol, max_iter=self._max_iter, near=previous)
-            solution.plan = plan = thinned_plan(program, solution, self._tol)
-            previous, notes = (radius, solution), []
+            solution = program.solve(tol=self._tol, max_iter=self._max_iter)
+            plan, notes = thinned_plan(program, solution, self._tol), []
+            solution = replace(solution, plan=plan)
             null_gap = program.null_value - plan.bound
             if keeps_labels and null_gap <= self._tol * abs(program.null_value):
                 solution.x, solution.value = program.null, program.null_value
-                solution.status, previous, notes = "optimal", None, [_NULL_NOTE]
+                solution.status, notes = "optimal", [_NULL_NOTE]
             elif plan.share @ escaping[plan.moves.column] > 1e-4:
                 raise _separation_error(escaping, "no unlabeled row varies in that direction")
             yield self._result(self.design, solution, radius, ridge, tuple(notes))

@@ -1,5 +1,7 @@
 """The robust fit, as a program for the working-set engine."""
 
+import math
+
 import numpy as np
 
 from rwp.solvers.newton import best_constant, fit_weighted
@@ -26,10 +28,7 @@ class FitProgram:
         self._search, self._Z, self._loss = search, design.Z, search.loss
         y, size = search.sample.y, design.Z.shape[1] + 1
         self.n_rows = len(y)
-        radius = radius if radius < 1e100 * search.far_cost else np.inf  # Its square must exist.
-        self._radius, self._newton_tol = radius, 1e-11
-        self.linear = np.zeros(size)
-        self.linear[-1] = radius if radius < np.inf else 0.0
+        self._newton_tol = 1e-11
         self.penalty = np.zeros((size, size))
         self.penalty[:-1, :-1] = design.penalty(ridge)
         self.null = np.zeros(size)
@@ -37,7 +36,7 @@ class FitProgram:
         self.null[-2:-1] = constant
         self.null_value = float(self._loss.value(y, np.full(len(y), constant)).mean())
         # Newton steps are blind where a loss is straight, as Huber's is for a widely spread y.
-        self._curved = self._loss.has_curvature and bool(
+        self._suits_newton = self._loss.has_curvature and bool(
             np.mean(self._loss.curvature(y, np.full(len(y), constant)) > 0) > 0.3
         )
         self._idle_loss = float(self._loss.value(np.ones(1), np.zeros(1))[0])
@@ -46,26 +45,52 @@ class FitProgram:
             1.0 if self._loss.classification else float(np.sqrt(np.mean((y - constant) ** 2)))
         )
         self._spread = self._spread or 1.0
-        reach = np.clip(radius, search.near_cost, search.far_cost) / search.far_cost
+        self._earlier: list[tuple[float, Solution]] = []
+        self.move_to(radius)
+
+    def move_to(self, radius: float) -> None:
+        """Change the radius. `solve` then starts from its solutions at the last ones."""
+        search = self._search
+        radius = radius if radius < 1e100 * search.far_cost else np.inf  # Its square must exist.
+        self._radius, self._curved = radius, self._suits_newton
+        self.linear = np.zeros(len(self.null))
+        self.linear[-1] = radius if radius < np.inf else 0.0
+        reach = min(max(radius, search.near_cost), search.far_cost) / search.far_cost
         # λδ never exceeds the null value, and λ is near the loss that a unit of cost can buy.
         typical_cost = 0.5 * search.far_cost * reach ** (1 - 1 / search.cost.power)
         self._typical_price = self._scale / max(typical_cost, 3 * self.linear[-1])
 
-    def solve(
-        self, *, tol: float, max_iter: int, near: tuple[float, Solution] | None = None
+    def solve(self, *, tol: float, max_iter: int) -> Solution:
+        """Run the engine, from the solutions at near radii if there are any."""
+        self._newton_tol, found = tol / 10, None
+        if self._earlier and 0.1 < self._radius / self._earlier[-1][0] < 10:
+            found = self._descend(*self._prediction(), tol, max_iter)
+        if found is None or found.status != "optimal":
+            self._curved, self._earlier = self._suits_newton, []
+            start, gap = self._first_guess(), 0.3 * self._scale
+            found = self._descend(start, self._search.stay(), gap, tol, max_iter)
+        # At the null model the budget is not all spent, so λ says nothing about other radii.
+        binds = found.x[-1] * self.linear[-1] > 100 * tol * abs(found.value)
+        self._earlier = [*self._earlier[-1:], (self._radius, found)] if binds else []
+        return found
+
+    def _prediction(self) -> tuple[np.ndarray, Moves, float]:
+        """Return a start, its moves and its likely error, from the last one or two solutions."""
+        (before, older), (radius, last) = self._earlier[0], self._earlier[-1]
+        start, change = last.x, math.log(self._radius / radius)
+        if before != radius:
+            ahead = min(max(change / math.log(radius / before), -1.0), 1.0)
+            start = start + ahead * (start - older.x)
+            start[-1] = last.x[-1] * min(max(last.x[-1] / older.x[-1], 0.5), 2.0) ** ahead
+        # The moves that were far from best would only slow each step.
+        pieces = self.pieces(last.working_set)
+        close = (pieces.slacks(last.x) <= 0.3 * abs(last.value)) | (pieces.moves.cost == 0)
+        gap = 0.1 * change**2 * last.x[-1] * radius + 1e-4 * self._scale
+        return start, pieces.moves.take(np.flatnonzero(close)), gap
+
+    def _descend(
+        self, start: np.ndarray, moves: Moves, gap: float, tol: float, max_iter: int
     ) -> Solution:
-        """Run the engine, from scratch or from the solution at a ``near`` radius."""
-        self._newton_tol = tol / 10
-        start, moves, gap = self._first_guess(), self._search.stay(), 0.3 * self._scale
-        if near is not None and 0 < near[0] < np.inf and 0.1 < self._radius / near[0] < 10:
-            radius, solution = near
-            start = solution.x
-            # The moves that were far from best would only slow each step.
-            pieces = self.pieces(solution.working_set)
-            close = (pieces.slacks(start) <= 0.3 * abs(solution.value)) | (pieces.moves.cost == 0)
-            moves = pieces.moves.take(np.flatnonzero(close))
-            change = abs(np.log(self._radius / radius))
-            gap = 0.3 * change**2 * abs(start[-1]) * radius + 1e-4 * self._scale
         values: list[float] = []
         # A loss that only decays has long flat tails, where rounds without gain are normal.
         patience = 10 if self._loss.attains_minimum else 60
@@ -76,9 +101,7 @@ class FitProgram:
             return self._curved and idle
 
         found = minimize(self, start, moves, gap=gap, tol=tol, max_iter=max_iter, stop=has_stalled)
-        if found.status != "optimal" and near is not None:
-            return self.solve(tol=tol, max_iter=max_iter)
-        if found.status != "stopped":
+        if found.status != "stopped" or self._earlier:
             return found
         # Tangents are slower than Newton steps, but no shape of the loss can mislead them.
         self._curved, rounds = False, found.n_iter
@@ -141,9 +164,15 @@ class FitProgram:
         moves, share = pieces.moves, share[: len(pieces.moves.row)]
         spent = float(share @ moves.cost) / self.n_rows
         if spent > self._radius * (1 + _BUDGET_ROUNDING):
-            kept = self._radius / spent
-            moves = moves.join(self._search.stay())
-            share = np.concatenate([kept * share, np.full(self.n_rows, 1 - kept)])
+            # Taking the excess from the dearest moves first keeps the plan sparse.
+            order = np.argsort(-share * moves.cost)
+            spending = (share * moves.cost)[order] / self.n_rows
+            cuts = np.minimum(np.cumsum(spending[::-1])[::-1] - self._radius, spending)
+            order, cuts = order[cuts > 0], cuts[cuts > 0]
+            returned = share[order] * (cuts / spending[: len(cuts)])
+            moves = moves.join(self._search.stay().take(moves.row[order]))
+            share = np.concatenate([share, returned])
+            share[order] -= returned
         Z, mass, penalty = self._Z[moves.column], share / self.n_rows, self.penalty[:-1, :-1]
         theta, loss = x[:-1], self._loss
         if self._curved:

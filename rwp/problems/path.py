@@ -111,7 +111,11 @@ def radius_path(
         max_iter=check_count("max_iter", max_iter),
         n_jobs=n_jobs,
     )
-    grid = default_radii(problem, ridge, n_radii) if radii is None else _checked_radii(radii)
+    grid = (
+        default_radii(problem, ridge, n_radii)
+        if radii is None
+        else np.sort(checked_radii(radii))[::-1]
+    )
     return RadiusPath.of(problem.path(grid.tolist(), ridge))
 
 
@@ -145,11 +149,11 @@ def _top(problem: FitProblem, ridge: float) -> float:
     return radius
 
 
-def _checked_radii(radii: ArrayLike) -> np.ndarray:
+def checked_radii(radii: ArrayLike) -> list[float]:
     values = np.asarray(radii, dtype=object)
     if values.ndim != 1 or not 1 <= len(values) <= MAX_RADII:
         raise ValueError(
             f"radii must be a list of 1 to {MAX_RADII:,} numbers; got shape {values.shape}. For a "
-            "number of radii, use n_radii."
+            "path's number of radii, use n_radii."
         )
-    return np.sort([check_nonnegative("each radius", r, finite=False) for r in values])[::-1]
+    return [check_nonnegative("each radius", radius, finite=False) for radius in values]

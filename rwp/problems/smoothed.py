@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from rwp.problems.moves import AllowedMoves
 from rwp.problems.profile import checked_coef
-from rwp.transport.checks import check_nonnegative
+from rwp.transport.checks import check_nonnegative, check_positive
 from rwp.transport.costs import CostLike, as_cost
 from rwp.transport.losses import Loss, as_loss
 from rwp.transport.sample import as_sample
@@ -75,14 +75,6 @@ def smoothed_objective(
     )
     value, gradient = program.exact(np.append(theta, check_nonnegative("multiplier", multiplier)))
     return SmoothedValue(value, gradient[:-2], float(gradient[-2]), float(gradient[-1]))
-
-
-def check_positive(name: str, value: object) -> float:
-    """Return ``value`` as a float that is safe to divide by."""
-    number = check_nonnegative(name, value)
-    if number < 1e-200:
-        raise ValueError(f"{name} must be positive; got {value!r}.")
-    return number
 
 
 class SmoothedProgram:

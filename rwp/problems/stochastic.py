@@ -11,12 +11,12 @@ import numpy as np
 from rwp.errors import ConvergenceWarning
 from rwp.problems.fit_program import FitProgram
 from rwp.problems.sampled_gradient import GradientSampler, RememberingSampler
-from rwp.problems.smoothed import SmoothedProgram, check_positive
+from rwp.problems.smoothed import SmoothedProgram
 from rwp.solvers.multilevel import MAX_BASE_SIZE
 from rwp.solvers.restricted import Plan
 from rwp.solvers.sgd import adaptive_steps, plain_steps
 from rwp.solvers.working_set import Solution, thinned_plan
-from rwp.transport.checks import check_choice, check_count
+from rwp.transport.checks import check_choice, check_count, check_positive
 from rwp.transport.search import Moves, MoveSearch
 from rwp.transport.units import Design
 

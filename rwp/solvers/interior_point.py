@@ -369,7 +369,7 @@ def _advance(
                     reachable += new_share * (slack[k] + slack_step * d_slack[k])
                 mu = max(min(reachable / gap, 1.0) ** 3 * gap, 0.3 * min(goal[0], gap)) / size
                 # The second-order term misleads after a predictor that was cut short.
-                trust = min(1.0, 3.0 * min(share_step, slack_step))
+                trust = min(1.0, 3.0 * min(share_step, slack_step)) if max_steps > 1 else 0.0
                 for k in range(size):
                     push[k] += (mu - trust * d_share[k] * d_slack[k]) / slack[k]
         if not np.isfinite(_dot(d_x, d_x)):
@@ -475,7 +475,8 @@ def _step_on_curves(
         progress[0] = gap = max(gap, shortfall)
         # Far out on a loss that decays, Newton steps keep gaining long after the gap has closed.
         settled = last_height - height <= 10 * goal[0]
-        if steps >= max_steps or (gap <= goal[0] and residual <= goal[1] and settled):
+        stuck = steps >= max_steps or halvings == _MAX_HALVINGS
+        if stuck or (gap <= goal[0] and residual <= goal[1] and settled):
             return True
         for axis in range(d):
             last_x[axis] = x[axis]
@@ -495,8 +496,17 @@ def _step_on_curves(
                 misfit[k] -= whole[k]
         progress[1], progress[2], progress[3] = height, height + gap, residual
         progress[5], progress[6] = 0, steps + 1
+        # After an overshoot comes a single step, which has no second-order term to lead uphill.
         progress[0], progress[4] = _advance(
-            layers, slopes, curvature, (goal[0], 0.0), min(max_steps, 2), np.True_, x, state, work
+            layers,
+            slopes,
+            curvature,
+            (goal[0], 0.0),
+            1 if halvings else 2,
+            np.True_,
+            x,
+            state,
+            work,
         )
     _combine(x[: d - 1], matrix, f)
     return False

@@ -80,7 +80,7 @@ def minimize(
             best.status = "optimal"
             break
 
-        found = found.take(np.flatnonzero(excess[found.row] > 0.01 * goal))
+        found = found.take((excess[found.row] > 0.01 * goal).nonzero()[0])
         if len(found.row):
             if len(moves.row) > room:
                 # Moves that are far from best only slow each step. More room rules out a cycle.

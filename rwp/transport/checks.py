@@ -18,6 +18,14 @@ def check_nonnegative(name: str, value: object, *, finite: bool = True) -> float
     return float(value)
 
 
+def check_positive(name: str, value: object) -> float:
+    """Return ``value`` as a float that is safe to divide by."""
+    number = check_nonnegative(name, value)
+    if number < 1e-200:
+        raise ValueError(f"{name} must be positive; got {value!r}.")
+    return number
+
+
 def check_fraction(name: str, value: object) -> float:
     """Return ``value`` as a float strictly between 0 and 1."""
     if not isinstance(value, Real) or not 0 < float(value) < 1:
