@@ -474,7 +474,7 @@ def _step_on_curves(
         residual *= left
         progress[0] = gap = max(gap, shortfall)
         # Far out on a loss that decays, Newton steps keep gaining long after the gap has closed.
-        settled = last_height - height <= 10 * goal[0]
+        settled = last_height - height <= 100 * goal[0]
         stuck = steps >= max_steps or halvings == _MAX_HALVINGS
         if stuck or (gap <= goal[0] and residual <= goal[1] and settled):
             return True
@@ -501,8 +501,8 @@ def _step_on_curves(
             layers,
             slopes,
             curvature,
-            (goal[0], 0.0),
-            1 if halvings else 2,
+            (max(goal[0], 0.01 * gap), 0.0),
+            1 if halvings else 3,
             np.True_,
             x,
             state,

@@ -91,7 +91,11 @@ def separated_rows(loss: Loss, Z: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 def best_constant(loss: Loss, y: np.ndarray, offset: np.ndarray | float = 0.0) -> float:
     """Return the intercept b that minimises the mean of loss(y, offset + b)."""
-    start = -np.mean(offset) if loss.classification else np.mean(y - offset)
+    if loss.classification:
+        odds = max(np.count_nonzero(y > 0), 1) / max(np.count_nonzero(y < 0), 1)
+        start = np.log(odds) - np.mean(offset)
+    else:
+        start = np.mean(y - offset)
     if not loss.has_curvature:
         return _sign_change(
             lambda b: loss.derivative(y, offset + np.full(len(y), b)).sum(),

@@ -104,7 +104,7 @@ def minimize(
         if violation > 2 * promised:
             x, violation = best.x, promised
         damping = caution / program.lengths(best.x) ** 2
-        target = 0.1 * max(error, goal)
+        target = max(0.3 * error, 0.1 * goal)
         # At a tiny gap, rounding hides nearly flat directions. If the bounds have failed to meet
         # there, start again from a wide gap.
         retreat = 1e-4 * abs(best.value) if best.plan.bound > -np.inf and target <= goal else 0.0

@@ -4,6 +4,7 @@ Unlike a tree's boxes, those costs stay sharp in any dimension. They take one pa
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,10 @@ class BlockFinder:
         fractions = (y - self._knots[bins]) / (np.diff(self._knots)[bins] + 1e-300)
         targets = y, bins.view(np.uintp), fractions
         self._fixed: tuple[Any, ...] = visits, least, table, columns, points, norm, width, *targets
+        self._parts = [
+            (head, min(head + _ROWS_AT_ONCE, n), np.empty((4, max(width, _ROWS_AT_ONCE))))
+            for head in range(0, n, _ROWS_AT_ONCE)
+        ]
         self._tops, self._threads = np.empty((len(least), len(self._knots))), threads
 
     def improve(self, records: Records, chosen: np.ndarray, query: Query) -> None:
@@ -48,14 +53,11 @@ class BlockFinder:
             factor = factor.copy()
             factor[barred] = -np.inf
         scan.fill_block_tops(self._knots, factor, center, shape, self._width, self._tops)
-        scores: tuple[Any, ...] = factor, center, shape, price, self._tops
+        search = partial(self._search, (chosen, factor, center, shape, price, self._tops, *records))
+        in_threads(search, self._parts, self._threads)
 
-        def search(head: int) -> None:
-            tail = min(head + _ROWS_AT_ONCE, len(chosen))
-            work = np.empty((4, max(self._width, _ROWS_AT_ONCE)))
-            scan.scan_blocks(*self._fixed, *(head, tail, chosen, *scores, *records, work))
-
-        in_threads(search, range(0, len(chosen), _ROWS_AT_ONCE), self._threads)
+    def _search(self, arguments: tuple[Any, ...], part: tuple[int, int, np.ndarray]) -> None:
+        scan.scan_blocks(*self._fixed, *part, *arguments)
 
 
 def _knots(y: np.ndarray) -> np.ndarray:

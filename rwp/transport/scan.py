@@ -244,6 +244,7 @@ def scan_blocks(
     fractions: np.ndarray,
     head: int,
     tail: int,
+    work: np.ndarray,
     chosen: np.ndarray,
     factor: np.ndarray,
     center: np.ndarray,
@@ -253,7 +254,6 @@ def scan_blocks(
     best: np.ndarray,
     column: np.ndarray,
     cost: np.ndarray,
-    work: np.ndarray,
 ) -> None:
     """Search the blocks in the order of ``visits``, for the chosen rows from head to tail.
 

@@ -14,6 +14,7 @@ from rwp.transport.sample import Sample
 
 Score = Callable[[np.ndarray], np.ndarray]
 _ROUNDING = 1e-14
+_LABELS = np.array([[-1.0], [1.0]])
 _FACTOR_ALONE = (1.0, 1.0, 1.0, 0.0)
 
 
@@ -61,6 +62,7 @@ class MoveSearch:
         self.geometry = cost.bind(sample.X)
         self._finder = make_finder(sample, self.geometry, thread_count(n_jobs))
         self._zeros, self._everyone = np.zeros(len(sample.X)), np.ones(sample.n_labeled, dtype=bool)
+        self._classes = [(own, sample.labeled[~own]) for own in sample.y == _LABELS]
         self.near_cost, self.far_cost = self._typical_costs()
 
     def stay(self) -> Moves:
@@ -78,7 +80,8 @@ class MoveSearch:
         """
 
         def score(y: np.ndarray) -> np.ndarray:
-            return self.loss.value(y, f) if factor is None else factor * self.loss.residual(y, f)
+            values = self.loss.value(y, f) if factor is None else factor * self.loss.residual(y, f)
+            return np.ascontiguousarray(values, dtype=float)
 
         y = labels = self.sample.y
         # A move that ties the floor to rounding is one that the caller has already.
@@ -93,23 +96,21 @@ class MoveSearch:
             self._finder.improve(records, self._everyone, query)
         else:
             self._search_in_numpy(records, score, price)
-        rows = np.flatnonzero(records.column >= 0)
-        columns = records.column[rows]
-        gains = np.where(records.column >= 0, records.gain, floor)
+        rows = (records.column >= 0).nonzero()[0]
+        columns, gains = records.column[rows], floor.copy()
+        gains[rows] = records.gain[rows]
         return gains, Moves(rows, columns, records.cost[rows], labels[rows], f[columns])
 
     def _search_classes(self, records: Records, score: Score, price: float) -> np.ndarray:
         """Search with one score per destination and class. Return the labels on arrival."""
-        y, labeled = self.sample.y, self.sample.labeled
-        flips = self.flip_cost < np.inf
+        y, flips = self.sample.y, self.flip_cost < np.inf
         if flips:
             flipped = Records(records.gain + price * self.flip_cost, *map(np.copy, records[1:]))
-        for label in np.array([-1.0, 1.0]):
-            own = y == label
-            query = Query(np.array(score(label), float), self._zeros, _FACTOR_ALONE, price)
+        for factor, (own, others) in zip(score(_LABELS), self._classes, strict=True):
             if flips:
-                self._finder.improve(flipped, ~own, query)
-            self._finder.improve(records, own, query._replace(barred=labeled[~own]))
+                self._finder.improve(flipped, ~own, Query(factor, self._zeros, _FACTOR_ALONE, price))
+            query = Query(factor, self._zeros, _FACTOR_ALONE, price, others)
+            self._finder.improve(records, own, query)
         if not flips:
             return y
         gain = flipped.gain - price * self.flip_cost
