@@ -9,77 +9,25 @@ their number of pieces, and layer l, from ``layers[l]`` up to ``layers[l + 1]``,
 each row that has one. Rows with a single piece have nothing to choose, and come after the layers.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from numba import uintp
 
-from rwp.solvers.pieces import Pieces
 from rwp.transport.compiled import fmax, helper, kernel
 
 _TO_BOUNDARY = 0.995
-_MAX_HALVINGS = 40
-# Work space: by piece, contrasts (d, K), by row, a matrix (d, d), and by axis.
+# Work space: rows by piece, the contrasts, rows by row, a matrix (d, d), and rows by axis.
 Work = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+_WEIGHT, _FRACTION, _REST, _LOAD, _PUSH, _D_SLACK, _D_SHARE, _MISFIT = range(8)
 
 
-class Iterate(NamedTuple):
-    """A point, the pieces' multipliers, their duality gap, and each row's greatest piece."""
-
-    x: np.ndarray
-    share: np.ndarray
-    gap: float
-    tops: np.ndarray
-
-
-def follow_central_path(
-    pieces: Pieces,
-    start: np.ndarray,
-    linear: np.ndarray,
-    hessian: np.ndarray,
-    gap: float,
-    goal: tuple[float, float],
-    max_steps: int,
-) -> Iterate:
-    """Minimise  linear @ x + x @ hessian @ x / 2 + Σ_i max_k g_k(x), from about ``gap`` too high.
-
-    Stops when the gap, and the factor by which the residuals have shrunk, are within ``goal``.
-    """
-    (d, size), x = pieces.matrix.shape, start.copy()
-    order, layers = np.empty(size, dtype=np.intp), np.empty(size + 2, dtype=np.intp)
-    layers = layers[: _arrange(pieces.row, order, layers, np.zeros((3, size + 1), dtype=np.intp))]
-    matrix, offsets, state = (
-        pieces.matrix.take(order, 1),
-        pieces.offsets[order],
-        np.empty((2, size)),
-    )
-    work = (
-        np.empty((10, size)),
-        np.empty((d, layers[-1] - layers[1])),
-        np.empty((2, layers[1])),
-        np.empty((d, d)),
-        np.empty((3, d)),
-    )
-    problem = layers, matrix, offsets, linear, hessian, goal, max_steps, x, state, work
-    if (loss := pieces.loss) is None:
-        gap = _solve_linear(*problem, gap)
-    else:
-        # The kernel returns for the loss at each new point, so that any loss in Python will do.
-        labels, f, terms = pieces.labels[order], x[:-1] @ matrix[:-1], np.empty((3, size))
-        memory = np.empty(d), np.empty((2, size)), np.empty((d, size)), np.empty((d, d))
-        progress, done = np.array([gap, np.inf, np.inf, 1.0, 1.0, 0.0, 0.0]), False
-        while not done:
-            terms[0], terms[1] = loss.value(labels, f), loss.derivative(labels, f)
-            terms[2] = loss.curvature(labels, f)
-            done = _step_on_curves(*problem, terms, f, progress, *memory)
-        gap = float(progress[0])
-    share, tops = np.empty(size), np.empty(pieces.n_rows)
-    _unsort(pieces.row, order, state[0], work[0][8], share, tops)
-    return Iterate(x, share, gap, tops)
+def work_space(layers: np.ndarray, d: int, size: int) -> Work:
+    """Return the kernels' work space for ``size`` pieces."""
+    contrasts, by_row = np.empty((d, layers[-1] - layers[1])), np.empty((2, layers[1]))
+    return np.empty((8, size)), contrasts, by_row, np.empty((d, d)), np.empty((3, d))
 
 
 @kernel
-def _arrange(row: np.ndarray, order: np.ndarray, layers: np.ndarray, zeros: np.ndarray) -> int:
+def arrange(row: np.ndarray, order: np.ndarray, layers: np.ndarray, zeros: np.ndarray) -> int:
     """Write which piece goes to each position, and the layers' bounds. Return their number."""
     counts, ranks, longer = zeros[0], zeros[1], zeros[2]
     n_rows = depth = 1
@@ -105,7 +53,7 @@ def _arrange(row: np.ndarray, order: np.ndarray, layers: np.ndarray, zeros: np.n
 
 
 @kernel
-def _unsort(
+def unsort(
     row: np.ndarray,
     order: np.ndarray,
     sorted_share: np.ndarray,
@@ -113,6 +61,7 @@ def _unsort(
     share: np.ndarray,
     tops: np.ndarray,
 ) -> None:
+    """Write the shares in the pieces' own order, and each row's greatest value."""
     for i in range(len(tops)):
         tops[i] = -np.inf
     for position, k in enumerate(order):
@@ -198,9 +147,9 @@ def _longest_step(values: np.ndarray, changes: np.ndarray) -> float:
     return _TO_BOUNDARY / worst
 
 
-@kernel
+@helper
 def _over_rows(
-    layers: np.ndarray, values: np.ndarray, greatest: bool, by_row: np.ndarray, out: np.ndarray
+    layers: np.ndarray, values: np.ndarray, greatest: np.bool_, by_row: np.ndarray, out: np.ndarray
 ) -> None:
     """Write each row's sum, or its greatest value, to ``by_row`` and to its pieces in ``out``."""
     for i in range(len(by_row)):
@@ -216,24 +165,25 @@ def _over_rows(
 
 
 @kernel
-def _start(
+def start_path(
     layers: np.ndarray, values: np.ndarray, gap: float, state: np.ndarray, work: Work
 ) -> None:
     """Choose shares that sum to 1 in each row, with each share · slack an equal part of ``gap``."""
-    share, slack, whole, by_row = state[0], state[1], work[0][0], work[2][0]
+    share, slack, whole, by_row = state[0], state[1], work[0][_WEIGHT], work[2][0]
     size = layers[-1]
     mu = gap / size
-    _over_rows(layers, values, True, by_row, whole)
+    _over_rows(layers, values, np.True_, by_row, whole)
     for k in range(size):
         slack[k] = whole[k] - values[k]
         share[k] = mu / (slack[k] + mu)
-    _over_rows(layers, share, False, by_row, whole)
+    _over_rows(layers, share, np.False_, by_row, whole)
     for k in range(size):
         slack[k] += mu * whole[k]
         share[k] = mu / slack[k]
-    _over_rows(layers, share, False, by_row, whole)
+    _over_rows(layers, share, np.False_, by_row, whole)
     for k in range(size):
         share[k] /= whole[k]
+        work[0][_MISFIT, k] = 0.0
     for k in range(size, len(share)):
         share[k], slack[k] = 1.0, 0.0
 
@@ -246,7 +196,8 @@ def _eliminate_rows(layers: np.ndarray, slopes: np.ndarray, work: Work) -> None:
     before multiplying avoids cancelling two huge matrices.
     """
     by_piece, contrasts, by_row, matrix, _ = work
-    weight, fraction, rest, scatter = by_piece[0], by_piece[1], by_piece[2], by_piece[3]
+    weight, fraction = by_piece[_WEIGHT], by_piece[_FRACTION]
+    rest, scatter = by_piece[_REST], by_piece[_LOAD]
     total, mean, n = by_row[0], by_row[1], layers[1]
     for i in range(n):
         total[i] = weight[i]
@@ -275,8 +226,9 @@ def _eliminate_rows(layers: np.ndarray, slopes: np.ndarray, work: Work) -> None:
 def _direction(layers: np.ndarray, work: Work) -> None:
     """Solve for the change in x, and for that in each slack before its misfit."""
     by_piece, contrasts, by_row, matrix, by_axis = work
-    fraction, rest, load, push = by_piece[1], by_piece[2], by_piece[3], by_piece[4]
-    d_slack, total, running, n = by_piece[5], by_row[0], by_row[1], layers[1]
+    fraction, rest, load = by_piece[_FRACTION], by_piece[_REST], by_piece[_LOAD]
+    push, d_slack = by_piece[_PUSH], by_piece[_D_SLACK]
+    total, running, n = by_row[0], by_row[1], layers[1]
     residual, d_x = by_axis[0], by_axis[1]
     for i in range(n):
         running[i] = push[i]
@@ -303,30 +255,33 @@ def _direction(layers: np.ndarray, work: Work) -> None:
 
 
 @kernel
-def _advance(
+def advance(
     layers: np.ndarray,
     slopes: np.ndarray,
+    linear: np.ndarray,
     hessian: np.ndarray,
+    curvature: np.ndarray,
     goal: tuple[float, float],
     max_steps: int,
-    curved: np.bool_,
+    curved: bool,
     x: np.ndarray,
     state: np.ndarray,
     work: Work,
 ) -> tuple[float, float]:
     """Step on the linear model of the pieces. Return the gap, and what is left of the residuals.
 
-    The work space brings the quadratic's gradient, and each piece's misfit: the amount by which
-    value + slack exceeds its row's epigraph variable.
+    ``curvature`` is the quadratic's ``hessian`` plus that of the pieces.
     """
     by_piece, _, by_row, matrix, by_axis = work
     size, d = layers[-1], len(x)
     share, slack = state[0, :size], state[1, :size]
-    weight, push, d_slack, d_share = by_piece[0], by_piece[4], by_piece[5], by_piece[6]
-    misfit, residual, d_x, gradient = by_piece[7], by_axis[0], by_axis[1], by_axis[2]
+    weight, push, misfit = by_piece[_WEIGHT], by_piece[_PUSH], by_piece[_MISFIT]
+    d_slack, d_share = by_piece[_D_SLACK], by_piece[_D_SHARE]
+    residual, d_x, gradient = by_axis[0], by_axis[1], by_axis[2]
     gap, remaining = _dot(share, slack), 1.0
     for axis in range(d):
-        gradient[axis] += _dot(state[0, size:], slopes[axis, size:])
+        singles = _dot(state[0, size:], slopes[axis, size:])
+        gradient[axis] = linear[axis] + _dot(hessian[axis], x) + singles
     first_error, last_error, gradient_size = 0.0, np.inf, np.sqrt(_dot(gradient, gradient))
     for _ in range(max_steps):
         for axis in range(d):
@@ -335,18 +290,15 @@ def _advance(
         first_error = first_error or error
         if gap <= goal[0] and remaining <= goal[1]:
             # Rounding can leave more than the steps' lengths say. Go on while that shrinks.
-            if (
-                curved
-                or error <= goal[1] * first_error + 1e-13 * gradient_size
-                or error > last_error / 2
-            ):
+            small = error <= goal[1] * first_error + 1e-13 * gradient_size
+            if curved or small or error > last_error / 2:
                 break
             last_error = error
         for k in range(size):
             weight[k] = share[k] / slack[k]
         for axis in range(d):
             for other in range(d):
-                matrix[axis, other] = hessian[axis, other]
+                matrix[axis, other] = curvature[axis, other]
         _eliminate_rows(layers, slopes, work)
         _factor(matrix)
 
@@ -381,132 +333,68 @@ def _advance(
             misfit[k] *= 1.0 - slack_step
         for axis in range(d):
             x[axis] += slack_step * d_x[axis]
-            gradient[axis] += slack_step * _dot(hessian[axis], d_x)
+            gradient[axis] += slack_step * _dot(curvature[axis], d_x)
         gap = _dot(share, slack)
         remaining *= 1.0 - share_step
-    _over_rows(layers, share, False, by_row[0], weight)
+    _over_rows(layers, share, np.False_, by_row[0], weight)
     for k in range(size):
         share[k] /= weight[k]
     return gap, remaining
 
 
 @kernel
-def _solve_linear(
+def measure(
     layers: np.ndarray,
+    losses: np.ndarray,
     matrix: np.ndarray,
     offsets: np.ndarray,
     linear: np.ndarray,
     hessian: np.ndarray,
-    goal: tuple[float, float],
-    max_steps: int,
     x: np.ndarray,
-    state: np.ndarray,
+    share: np.ndarray,
     work: Work,
-    gap: float,
-) -> float:
-    misfit, values, gradient = work[0][7], work[0][8], work[4][2]
-    _combine(x, matrix, values)
+    values: np.ndarray,
+) -> tuple[float, float]:
+    """Write the curved pieces' ``values``. Return the objective, and what the shares miss of it."""
+    tops, height, shortfall = work[0][_WEIGHT], 0.0, 0.0
     for k in range(len(values)):
-        values[k] += offsets[k]
-        misfit[k] = 0.0
-    _start(layers, values, gap, state, work)
+        values[k] = losses[k] + offsets[k] + x[-1] * matrix[-1, k]
+    _over_rows(layers, values, np.True_, work[2][0], tops)
+    for k in range(layers[-1]):
+        shortfall += share[k] * (tops[k] - values[k])
     for axis in range(len(x)):
-        gradient[axis] = linear[axis] + _dot(hessian[axis], x)
-    gap, _ = _advance(layers, matrix, hessian, goal, max_steps, np.False_, x, state, work)
-    _combine(x, matrix, values)
-    for k in range(len(values)):
-        values[k] += offsets[k]
-    return gap
+        height += x[axis] * (linear[axis] + _dot(hessian[axis], x) / 2)
+    return height + _dot(share, values) + shortfall, shortfall
 
 
 @kernel
-def _step_on_curves(
+def linearise(
     layers: np.ndarray,
     matrix: np.ndarray,
-    offsets: np.ndarray,
-    linear: np.ndarray,
-    hessian: np.ndarray,
-    goal: tuple[float, float],
-    max_steps: int,
-    x: np.ndarray,
+    values: np.ndarray,
+    loss_slopes: np.ndarray,
+    loss_curvatures: np.ndarray,
     state: np.ndarray,
     work: Work,
-    terms: np.ndarray,
-    f: np.ndarray,
-    progress: np.ndarray,
-    last_x: np.ndarray,
-    last_state: np.ndarray,
     slopes: np.ndarray,
     curvature: np.ndarray,
-) -> bool:
-    """Judge x by the loss's value, slope and curvature there. Return whether it is the answer.
+) -> None:
+    """Write the curved pieces' ``slopes``, and add their mean Hessian to ``curvature``.
 
-    If not, move x, and write its predictions to ``f``.
+    Also note each misfit: the amount by which value + slack exceeds the epigraph variable.
     """
-    gap, last_height, ceiling, residual, left, halvings, steps = progress
-    share, slack, size, d = state[0], state[1], layers[-1], len(x)
-    whole, misfit, values, scratch = work[0][0], work[0][7], work[0][8], work[0][9]
-    by_row, gradient, height = work[2][0], work[4][2], 0.0
-    for k in range(len(values)):
-        values[k] = terms[0, k] + offsets[k] + x[-1] * matrix[-1, k]
-    for axis in range(d):
-        gradient[axis] = linear[axis] + _dot(hessian[axis], x)
-        height += x[axis] * (linear[axis] + gradient[axis]) / 2
-    if steps == 0:
-        _start(layers, values, gap, state, work)
-    _over_rows(layers, values, True, by_row, whole)
-    shortfall = 0.0
-    for k in range(size):
-        shortfall += share[k] * (whole[k] - values[k])
-    height += _dot(share, values) + shortfall
-
-    if steps and not height <= ceiling + 1e-14 * abs(ceiling) and halvings < _MAX_HALVINGS:
-        # The linear model can overshoot, so shorten a step that raises the true objective.
-        for axis in range(d):
-            x[axis] = (x[axis] + last_x[axis]) / 2
-        for k in range(size):
-            share[k], slack[k] = (
-                (share[k] + last_state[0, k]) / 2,
-                (slack[k] + last_state[1, k]) / 2,
-            )
-        progress[0], progress[4], progress[5] = _dot(share, slack), (1 + left) / 2, halvings + 1
-    else:
-        residual *= left
-        progress[0] = gap = max(gap, shortfall)
-        # Far out on a loss that decays, Newton steps keep gaining long after the gap has closed.
-        settled = last_height - height <= 100 * goal[0]
-        stuck = steps >= max_steps or halvings == _MAX_HALVINGS
-        if stuck or (gap <= goal[0] and residual <= goal[1] and settled):
-            return True
-        for axis in range(d):
-            last_x[axis] = x[axis]
-            for other in range(d):
-                curvature[axis, other] = hessian[axis, other]
-            for k in range(len(values)):
-                slopes[axis, k] = matrix[axis, k] * (terms[1, k] if axis < d - 1 else 1.0)
+    share, slack, last = state[0], state[1], len(matrix) - 1
+    means, misfit, scratch = work[0][_WEIGHT], work[0][_MISFIT], work[0][_LOAD]
+    for axis in range(last):
         for k in range(len(values)):
-            last_state[0, k], last_state[1, k] = share[k], slack[k]
-            misfit[k], scratch[k] = values[k] + slack[k], share[k] * terms[2, k]
-        add_gram(matrix[: d - 1], scratch, curvature)
-        for _ in range(2):  # The second pass removes the first one's rounding.
-            for k in range(size):
-                scratch[k] = share[k] * misfit[k]
-            _over_rows(layers, scratch, False, by_row, whole)
-            for k in range(size):
-                misfit[k] -= whole[k]
-        progress[1], progress[2], progress[3] = height, height + gap, residual
-        progress[5], progress[6] = 0, steps + 1
-        # After an overshoot comes a single step, which has no second-order term to lead uphill.
-        progress[0], progress[4] = _advance(
-            layers,
-            slopes,
-            curvature,
-            (max(goal[0], 0.01 * gap), 0.0),
-            1 if halvings else 3,
-            np.True_,
-            x,
-            state,
-            work,
-        )
-    _combine(x[: d - 1], matrix, f)
-    return False
+            slopes[axis, k] = matrix[axis, k] * loss_slopes[k]
+    for k in range(len(values)):
+        slopes[last, k], misfit[k] = matrix[last, k], values[k] + slack[k]
+        scratch[k] = share[k] * loss_curvatures[k]
+    add_gram(matrix[:last], scratch, curvature)
+    for _ in range(2):  # The second pass removes the first one's rounding.
+        for k in range(layers[-1]):
+            scratch[k] = share[k] * misfit[k]
+        _over_rows(layers, scratch, np.False_, work[2][0], means)
+        for k in range(layers[-1]):
+            misfit[k] -= means[k]

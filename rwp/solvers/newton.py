@@ -92,7 +92,7 @@ def separated_rows(loss: Loss, Z: np.ndarray, y: np.ndarray) -> np.ndarray:
 def best_constant(loss: Loss, y: np.ndarray, offset: np.ndarray | float = 0.0) -> float:
     """Return the intercept b that minimises the mean of loss(y, offset + b)."""
     if loss.classification:
-        odds = max(np.count_nonzero(y > 0), 1) / max(np.count_nonzero(y < 0), 1)
+        odds = (np.count_nonzero(y > 0) or 1) / (np.count_nonzero(y < 0) or 1)
         start = np.log(odds) - np.mean(offset)
     else:
         start = np.mean(y - offset)

@@ -4,7 +4,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from rwp.solvers.interior_point import Iterate, follow_central_path
+from rwp.solvers.central_path import CentralPath, Iterate
 from rwp.solvers.pieces import Pieces
 from rwp.transport.search import Moves
 
@@ -68,5 +68,5 @@ def solve_restricted(
     hessian.flat[:: len(start) + 1] += n * damping
     linear = n * (program.linear - damping * center)
     goal = n * target, 1e-10 if feasible else 0.3
-    found = follow_central_path(pieces, start, linear, hessian, n * gap, goal, max_steps)
+    found = CentralPath(pieces, start, linear, hessian).follow(n * gap, goal, max_steps)
     return Iterate(found.x, found.share, found.gap / n, found.tops)

@@ -56,7 +56,7 @@ class BlockFinder:
         search = partial(self._search, (chosen, factor, center, shape, price, self._tops, *records))
         in_threads(search, self._parts, self._threads)
 
-    def _search(self, arguments: tuple[Any, ...], part: tuple[int, int, np.ndarray]) -> None:
+    def _search(self, arguments: tuple[Any, ...], part: tuple[Any, ...]) -> None:
         scan.scan_blocks(*self._fixed, *part, *arguments)
 
 

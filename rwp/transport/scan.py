@@ -46,7 +46,7 @@ def _score(y: float, factor: float, center: float, shape: Shape) -> float:
 @helper
 def _padded(first: int, last: int, total: int) -> int:
     """Return a count that reads on past ``last``, which is faster than ending a vector early."""
-    return min((last - first + 31) // 32 * 32, total - first)
+    return min((last - first + 7) // 8 * 8, total - first)
 
 
 @helper
@@ -400,7 +400,7 @@ def scan_tree(
                 hopeful += (bounds[j] > record) & (j < size)
             if not hopeful:
                 continue
-            if hopeful > 1 and norm[0] == norm[1] == 2:
+            if hopeful > 2 and norm[0] == norm[1] == 2:
                 _tighten_by_planes(
                     bounds, tree, node, point, label, factor, center, shape, price, work
                 )

@@ -108,7 +108,9 @@ class MoveSearch:
             flipped = Records(records.gain + price * self.flip_cost, *map(np.copy, records[1:]))
         for factor, (own, others) in zip(score(_LABELS), self._classes, strict=True):
             if flips:
-                self._finder.improve(flipped, ~own, Query(factor, self._zeros, _FACTOR_ALONE, price))
+                self._finder.improve(
+                    flipped, ~own, Query(factor, self._zeros, _FACTOR_ALONE, price)
+                )
             query = Query(factor, self._zeros, _FACTOR_ALONE, price, others)
             self._finder.improve(records, own, query)
         if not flips:

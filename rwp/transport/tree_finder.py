@@ -65,7 +65,7 @@ class TreeFinder:
 
         rows, opened = np.flatnonzero(chosen), 0.0
         if len(rows) * tree.columns.size > 2**22:
-            probes = rows[:: len(rows) // _PROBES + 1]
+            probes = rows[:: len(rows) // _PROBES + 1].copy()
             opened = search(probes) / len(probes)
             rows = rows[np.argsort(self._ends[rows])]
         if opened > max(_FEW_NODES, _BLOCKS_PAY * total / LEAF_SIZE):
