@@ -5,9 +5,8 @@ from pathlib import Path
 import click
 from threadpoolctl import threadpool_limits
 
-import rwp
 from benchmarks import repeated, scale, solvers, startup, supervised
-from benchmarks.inputs import gaussian
+from benchmarks.inputs import warm_up
 from benchmarks.measure import Comparison
 from benchmarks.plot import plot_speedups
 from rwp.plotting.style import save_figure
@@ -55,8 +54,7 @@ def table_row(row: Comparison) -> str:
 @click.option("--plot", metavar="STEM", help="Draw the speed-ups in STEM.png.")
 def main(groups: tuple[str, ...], data_dir: Path | None, plot: str | None) -> None:
     """Time rwp beside its peers on one thread, and check that the answers agree."""
-    for size in (50, 5000):  # Compile both searches before anything is timed.
-        rwp.solve(*gaussian(size, 2 * size, 2, 0)[:2], 0.1)
+    warm_up()
     click.echo("| Job | rwp | Peer | Ratio | Goal |\n|---|---|---|---|---|")
     rows = []
     with threadpool_limits(1):

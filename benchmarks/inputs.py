@@ -7,6 +7,8 @@ import pandas as pd
 from sklearn.datasets import load_breast_cancer
 from sklearn.preprocessing import scale
 
+import rwp
+
 
 def gaussian(n: int, n_rows: int, d: int, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return X, y and coef for standard normal features and noise, with ‖coef‖ = 1."""
@@ -15,6 +17,12 @@ def gaussian(n: int, n_rows: int, d: int, seed: int) -> tuple[np.ndarray, np.nda
     y = np.full(n_rows, np.nan)
     y[:n] = X[:n] @ coef + rng.standard_normal(n)
     return X, y, coef
+
+
+def warm_up() -> None:
+    """Compile or load the kernels of every search, so that no timing includes that."""
+    for n, d in [(50, 2), (1000, 2), (1500, 20)]:
+        rwp.solve(*gaussian(n, 3 * n, d, 0)[:2], 0.1)
 
 
 def real(

@@ -12,7 +12,7 @@ from scipy.spatial import cKDTree
 from threadpoolctl import threadpool_limits
 
 import rwp
-from benchmarks.inputs import gaussian
+from benchmarks.inputs import gaussian, warm_up
 from benchmarks.measure import Comparison, timed
 from rwp.transport.costs import as_cost
 from rwp.transport.losses import as_loss
@@ -32,7 +32,7 @@ def _run(job: str, n: int, n_rows: int, d: int, n_jobs: int | None) -> tuple[flo
         return lambda: rwp.solve(X, y, RADIUS, n_jobs=n_jobs)
 
     with threadpool_limits(1):
-        call(400, 2000, 3)()  # Loads the compiled code.
+        warm_up()
         result, seconds = timed(call(n, n_rows, d))
     if result.status != "optimal":
         raise AssertionError(f"{job} at n={n}, N={n_rows}, d={d} was not certified.")
@@ -70,17 +70,26 @@ def many_features(_: Path | None) -> Iterator[Comparison]:
     n, n_rows, d = 2000, 200_000, 50
     sizes = f"n={n:,}, N={n_rows:,}, d={d}"
     X, y, coef = gaussian(n, n_rows, d, SEED)
-    search = MoveSearch(as_sample(X, y, classification=False), as_loss("squared"), as_cost(None))
+    sample = as_sample(X, y, classification=False)
     f, block = X @ coef, np.empty((n, 200))
+
+    def prepared() -> MoveSearch:
+        return MoveSearch(sample, as_loss("squared"), as_cost(None))
+
+    def run(search: MoveSearch) -> MoveSearch:
+        search.best(f, 0.5, (y[:n] - f[:n]) ** 2)
+        return search
 
     def product() -> None:
         for first in range(0, n_rows, 200):
             np.matmul(X[:n], X[first : first + 200].T, out=block)
 
-    ours = timed(lambda: search.best(f, 0.5, (y[:n] - f[:n]) ** 2))[1]
-    yield Comparison(
-        f"One search, {sizes}", "the matrix product", ours, timed(product)[1], 2, False
-    )
+    theirs = timed(product)[1]
+    search, first = timed(lambda: run(prepared()))
+    later = timed(lambda: run(search))[1]
+    job = f"A first search, with its set-up, {sizes}"
+    yield Comparison(job, "the matrix product", first, theirs, 2, False)
+    yield Comparison(f"A later search, {sizes}", "the same", later, theirs, 2, False)
     for job in ("Profile", "Fit"):
         seconds, megabytes = isolated(job, n, n_rows, d)
         yield _memory(f"{job} in {seconds:.2g} s, {sizes}", megabytes)

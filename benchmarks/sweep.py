@@ -15,6 +15,7 @@ from click.testing import CliRunner
 from threadpoolctl import threadpool_limits
 
 import rwp
+from benchmarks.inputs import warm_up
 from benchmarks.measure import timed
 from rwp.cli import main
 from rwp.transport.costs import COSTS
@@ -74,6 +75,7 @@ def run() -> None:
     warnings.simplefilter("error", rwp.ConvergenceWarning)
     print("| Case |", " | ".join(f"n={n:,}, N={rows:,}" for n, rows in SIZES), "|\n|---|---|---|")
     columns: list[dict[str, float]] = []
+    warm_up()
     with threadpool_limits(1), tempfile.TemporaryDirectory() as folder:
         for _, call in cases(*SIZES[0], Path(folder)):  # Imports and compiles.
             call()

@@ -17,19 +17,33 @@ from rwp.transport.units import whiten
 
 @pytest.mark.parametrize("kind", ["plain", "discrete", "no pool"])
 @pytest.mark.parametrize("loss", ["squared", "logistic"])
-@pytest.mark.parametrize("spread", [0.1, 0.4])
-def test_order_statistics_equal_those_of_solving_every_draw(kind, loss, spread):
-    X, y, coef = random_problem(0, kind, loss, n=40, d=3)
+@pytest.mark.parametrize(("d", "spread"), [(3, 0.1), (3, 0.4), (12, 0.1), (12, 0.3)])
+def test_order_statistics_equal_those_of_solving_every_draw(kind, loss, d, spread):
+    X, y, coef = random_problem(0, kind, loss, n=40, d=d)
     sample = as_sample(X, y, classification=loss == "logistic")
     search = MoveSearch(sample, as_loss(loss), as_cost(None))
     program = estimating_equation(search, whiten(X, intercept=True), coef, "free").program
-    targets = program.own_mean + spread * np.random.default_rng(0).normal(size=(199, 3))
+    targets = program.own_mean + spread * np.random.default_rng(0).normal(size=(199, d))
     solutions = [program.aimed_at(t).solve(tol=1e-9, max_iter=100) for t in targets]
-    every = np.sort([np.inf if s.status == "unbounded" else -s.value for s in solutions])
+    values = np.array([np.inf if s.status == "unbounded" else -s.value for s in solutions])
+    every = np.sort(values)
     for rank in (100, 190):
         draws = ProfileDraws(program, targets)
         assert draws.order_statistic(rank) == pytest.approx(every[rank - 1], rel=1e-7)
-        assert (draws.exact & (draws.lower < np.inf)).sum() < 40
+        assert (draws.exact & (draws.lower < np.inf)).sum() < 40 or d > 3
+        assert (draws.lower <= values * (1 + 1e-7)).all()
+        assert (draws.upper >= values * (1 - 1e-7)).all()
+
+
+def test_one_infinite_draw_settles_those_beyond_it(monkeypatch):
+    X, y, coef = random_problem(0, n=40, d=1)
+    search = MoveSearch(as_sample(X, y, classification=False), as_loss("squared"), as_cost(None))
+    program = estimating_equation(search, whiten(X, intercept=True), coef, "free").program
+    solves, solve = [], type(program).solve
+    monkeypatch.setattr(type(program), "solve", lambda *a, **k: solves.append(1) or solve(*a, **k))
+    draws = ProfileDraws(program, np.linspace(50, 100, 99)[:, None])
+    assert draws.order_statistic(50) == np.inf
+    assert len(solves) == 1
 
 
 def test_ranks_are_those_of_the_binomial_interval():

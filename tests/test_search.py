@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 from problems import random_problem
 from reference import Dense
+from scipy.spatial.distance import cdist
 
 from rwp.solvers.interior_point import add_gram
+from rwp.transport import block_finder, tree_finder
 from rwp.transport.costs import as_cost
 from rwp.transport.losses import as_loss
 from rwp.transport.sample import as_sample
@@ -28,6 +30,65 @@ def test_finds_the_best_allowed_move(finder, kind, loss, cost, d):
             np.testing.assert_allclose(gains, expected.max(axis=1), atol=1e-10)
             np.testing.assert_allclose(gains, expected[moves.row, moves.column], atol=1e-10)
             np.testing.assert_allclose(moves.cost, dense.costs[moves.row, moves.column])
+
+
+def check_against_every_move(X, y, coef, loss, cost, n_jobs=None):
+    """Search from scratch, and from just below the answer, where bounds prune the most."""
+    loss = as_loss(loss)
+    sample = as_sample(X, y, classification=loss.classification)
+    search = MoveSearch(sample, loss, as_cost(cost), n_jobs)
+    metric = cost if cost == "sqeuclidean" else cost.removeprefix("sq")
+    costs = cdist(X[sample.labeled], X, metric) ** (1 if metric == cost else 2)
+    if loss.classification:
+        costs[:, sample.labeled] += np.where(sample.y[:, None] == sample.y, 0, np.inf)
+    centered = X - np.median(X, axis=0)
+    f, labels = centered @ coef, sample.y[:, None]
+    tilt = centered @ np.random.default_rng(0).normal(size=X.shape[1])
+    for factor, scores in [(None, loss.value(labels, f)), (tilt, tilt * loss.residual(labels, f))]:
+        for price in (0.05, 0.7, 3.0, 40.0):
+            expected = (scores - price * costs).max(axis=1)
+            for floor in (np.full(len(labels), -np.inf), expected - 1e-7 * (1 + abs(expected))):
+                gains, _ = search.best(f, price, floor, factor)
+                np.testing.assert_allclose(gains, expected, rtol=1e-10, atol=1e-10)
+    return search
+
+
+@pytest.mark.parametrize("loss", ["squared", "huber", "quantile", "logistic"])
+@pytest.mark.parametrize(("kind", "d"), [("plain", 1), ("heavy", 2), ("plain", 4), ("no pool", 2)])
+def test_planes_in_a_deep_tree_hide_no_move(monkeypatch, loss, kind, d):
+    monkeypatch.setattr(tree_finder, "_BLOCKS_PAY", np.inf)
+    monkeypatch.setattr("rwp.transport.tree._BRANCHING", 4)
+    n = 900 if kind == "no pool" else 60
+    X, y, coef = random_problem(
+        1, kind, "logistic" if loss == "logistic" else "squared", n, 8000, d
+    )
+    search = check_against_every_move(X, y, coef, loss, "sqeuclidean")
+    assert len(search._finder._tree.children) > 4
+
+
+@pytest.mark.parametrize("loss", ["squared", "huber", "logistic"])
+@pytest.mark.parametrize("cost", ["sqeuclidean", "euclidean", "cityblock", "sqchebyshev"])
+def test_blocks_take_over_in_high_dimension(monkeypatch, loss, cost):
+    monkeypatch.setattr(block_finder, "_ROWS_AT_ONCE", 100)
+    monkeypatch.setattr("rwp.transport.finders._table_is_faster", lambda *_: False)
+    X, y, coef = random_problem(
+        2, "plain", "logistic" if loss == "logistic" else "squared", 150, 3001, 30
+    )
+    search = check_against_every_move(X, y, coef, loss, cost, n_jobs=2)
+    assert search._finder._blocks is not None
+
+
+@pytest.mark.parametrize("distortion", ["offset", "far clusters", "wild row"])
+def test_single_precision_hides_no_move(finder, distortion):
+    X, y, coef = random_problem(3, n=50, pool=700, d=12)
+    coef[0] = 0.0
+    if distortion == "offset":
+        X += 1e9
+    elif distortion == "far clusters":
+        X[::2, 0] += 1e5
+    else:
+        X[np.isnan(y).argmax(), 0] = 1e45
+    check_against_every_move(X, y, coef, "squared", "sqeuclidean")
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (3, 40), (7, 513), (10, 1500)])

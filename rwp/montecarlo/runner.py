@@ -106,7 +106,7 @@ def run_replications(
     cells = tuple(cells)
     keys = [digest(cell) for cell in cells]
     counts = _check_counts(replications, keys)
-    workers = _check_workers(n_jobs, scheduler)
+    workers = check_workers(n_jobs, scheduler)
     if not callable(function):
         raise ValueError(f"function must be callable as function(cell, rng); got {function!r}.")
     if isinstance(seed, bool) or not isinstance(seed, Integral) or seed < 0:
@@ -144,13 +144,18 @@ def run_replications(
             # The first pays for imports and compilation; the second times the cell.
             for first in (0, 1):
                 complete([block(k, m[first : first + 1]) for k, m in missing.items() if m[first:]])
-            complete(
-                [
-                    block(key, numbers)
-                    for key in sorted(seconds_each, key=seconds_each.__getitem__)
-                    for numbers in _split(missing[key][2:], seconds_each[key])
-                ]
-            )
+            parts = [
+                (key, numbers)
+                for key in sorted(seconds_each, key=seconds_each.__getitem__)
+                for numbers in _split(missing[key][2:], seconds_each[key])
+            ]
+            # The last blocks are short, so that the workers finish together.
+            parts[-workers:] = [
+                (key, piece)
+                for key, numbers in parts[-workers:]
+                for piece in _split(numbers, 5 * seconds_each[key])
+            ]
+            complete([block(*part) for part in parts])
     return Draws(cells, tuple(_columns(cell_of[key], done[key]) for key in keys), n_reused)
 
 
@@ -186,7 +191,8 @@ def _check_counts(replications: int | Sequence[int], keys: list[str]) -> dict[st
     return dict(zip(keys, counts, strict=True))
 
 
-def _check_workers(n_jobs: int | None, scheduler: str | None) -> int:
+def check_workers(n_jobs: int | None, scheduler: str | None) -> int:
+    """Return the number of local processes."""
     if scheduler is not None:
         # Dask would take an empty address as a request to start a cluster.
         if not isinstance(scheduler, str) or not scheduler.strip():

@@ -4,19 +4,22 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from tqdm import trange
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
 
 import rwp
 from rwp.models.base import DataModel, check_model
 from rwp.montecarlo.estimates import estimate_quantile, estimate_share
 from rwp.montecarlo.exponents import fit_power_law
 from rwp.montecarlo.profiles import ProfileCell, simulate_profiles
-from rwp.montecarlo.runner import Draws
+from rwp.montecarlo.runner import Draws, check_workers
+from rwp.montecarlo.workers import map_locally
 from rwp.transport.checks import check_count, check_fraction, check_nonnegative
 
 MAX_DIMENSION = 200
@@ -158,15 +161,20 @@ def scaling_study(
         checkpoint=checkpoint,
         progress=progress,
     )
+    tasks = [(index, cell, name) for name in LAWS for index, cell in enumerate(draws.cells)]
+    evaluate = partial(_law_quantile, gamma=gamma, level=level, seed=seed)
+    finished = map_locally(evaluate, tasks, check_workers(n_jobs, scheduler))
+    laws = dict(tqdm(finished, "laws", len(tasks), leave=False, disable=not progress))
     quantile_rows, exponent_rows = [], []
     dims_of_note: defaultdict[str, list[int]] = defaultdict(list)
-    for index in trange(len(dims), desc="laws", unit="dim", leave=False, disable=not progress):
-        d, each = dims[index], models[index]
+    for index, (d, each) in enumerate(zip(dims, models, strict=True)):
         notes: list[str] = []
-        outcomes = draws.values[index * len(sizes) : (index + 1) * len(sizes)]
+        cells = range(index * len(sizes), (index + 1) * len(sizes))
+        outcomes = [draws.values[k] for k in cells]
         rows = [
-            {"d": d} | _quantile_row(ProfileCell(each, n), values, gamma, level, seed, notes)
-            for n, values in zip(sizes, outcomes, strict=True)
+            {"d": d}
+            | _quantile_row(n, values, {name: laws[k, name] for name in LAWS}, gamma, level, notes)
+            for n, values, k in zip(sizes, outcomes, cells, strict=True)
         ]
         fit = fit_power_law(sizes, [values["profile"] for values in outcomes], level)
         if math.isnan(fit.exponent.value):
@@ -190,20 +198,33 @@ def scaling_study(
     )
 
 
+def _law_quantile(
+    task: tuple[int, ProfileCell, str], gamma: float, level: float, seed: int
+) -> tuple[tuple[int, str], float | ValueError]:
+    """Return a cell's number and a law's name, with its quantile or the reason that it has none."""
+    index, cell, name = task
+    try:
+        with threadpool_limits(1):  # As in a worker, so that the last bits are the same.
+            law = rwp.limit_law(cell.model, cell.n, gamma, finite=LAWS[name], rng=seed)
+            return (index, name), float(law.ppf(level))
+    except ValueError as error:
+        return (index, name), error
+
+
 def _quantile_row(
-    cell: ProfileCell,
+    n: int,
     values: dict[str, np.ndarray],
+    laws: dict[str, float | ValueError],
     gamma: float,
     level: float,
-    seed: int,
     notes: list[str],
 ) -> dict[str, Any]:
     """Return one row of the table of quantiles, and add to ``notes`` what it lacks."""
     profile = values["profile"]
     quantile = estimate_quantile(profile, level)
     row = {
-        "n": cell.n,
-        "n_rows": round(gamma * cell.n),
+        "n": n,
+        "n_rows": round(gamma * n),
         "confidence_level": level,
         "replications": len(profile),
         "n_infinite": int(np.isinf(profile).sum()),
@@ -213,19 +234,16 @@ def _quantile_row(
     if row["n_infinite"]:
         left_out = "; the quantile is too, and is not fitted" if math.isinf(quantile.value) else ""
         notes.append(
-            f"At n = {cell.n:,}, {row['n_infinite']:,} of {len(profile):,} profiles are "
+            f"At n = {n:,}, {row['n_infinite']:,} of {len(profile):,} profiles are "
             f"infinite{left_out}."
         )
     elif math.isinf(quantile.upper):
         notes.append("There are too few replications to bound the quantile. Ask for more.")
-    for name, finite in LAWS.items():
-        try:
-            law = rwp.limit_law(cell.model, cell.n, gamma, finite=finite, rng=seed)
-            row[name] = float(law.ppf(level))
-        except ValueError as error:
+    for name, answer in laws.items():
+        row[name] = math.nan if isinstance(answer, ValueError) else answer
+        if isinstance(answer, ValueError):
             # A law that does not apply to the model leaves the measurement as good as before.
-            notes.append(f"No {name}. {error}")
-            row[name] = math.nan
+            notes.append(f"No {name}. {answer}")
     for name in LAWS:
         coverage = estimate_share(profile <= row[name]).columns(f"{name}_coverage")
         row |= dict.fromkeys(coverage, math.nan) if math.isnan(row[name]) else coverage

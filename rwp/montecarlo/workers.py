@@ -68,17 +68,20 @@ def _numbers(outcome: object) -> dict[str, float]:
     )
 
 
+def map_locally(
+    function: Callable[[Any], Any], items: Sequence[Any], n_jobs: int
+) -> Generator[Any, None, None]:
+    """Yield the function's result for each item, as ``n_jobs`` local processes finish them."""
+    # Items are already sized by time, so joblib must not batch them again.
+    with joblib.parallel_config("loky", inner_max_num_threads=1):
+        parallel = joblib.Parallel(n_jobs, return_as="generator_unordered", batch_size=1)
+    yield from parallel(joblib.delayed(function)(item) for item in items)
+
+
 @contextmanager
 def local_workers(n_jobs: int) -> Iterator[Execute]:
     """Provide a function that yields blocks as ``n_jobs`` local processes finish them."""
-
-    def execute(blocks: Sequence[Block]) -> Generator[Finished, None, None]:
-        # Blocks are already sized by time, so joblib must not batch them again.
-        with joblib.parallel_config("loky", inner_max_num_threads=1):
-            parallel = joblib.Parallel(n_jobs, return_as="generator_unordered", batch_size=1)
-        yield from parallel(joblib.delayed(run_block)(block) for block in blocks)
-
-    yield execute
+    yield lambda blocks: map_locally(run_block, blocks, n_jobs)
 
 
 @contextmanager

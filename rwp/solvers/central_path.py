@@ -9,6 +9,7 @@ from rwp.solvers.pieces import Pieces
 from rwp.transport.losses import Loss
 
 _MAX_HALVINGS = 40
+_WORK_PER_CALL = 10**10
 
 
 class Iterate(NamedTuple):
@@ -36,19 +37,32 @@ class CentralPath:
 
     def follow(self, gap: float, goal: tuple[float, float], max_steps: int) -> Iterate:
         """Go from about ``gap`` until the gap and what is left of the residuals meet ``goal``."""
-        pieces, x, state, work = self._pieces, self._x, self._state, self._work
+        pieces = self._pieces
         if pieces.loss is None:
-            layers, matrix, (linear, hessian) = self._layers, self._matrix, self._quadratic
-            kernels.start_path(layers, x @ matrix + self._offsets, gap, state, work)
-            gap, _ = kernels.advance(
-                layers, matrix, linear, hessian, hessian, goal, max_steps, False, x, state, work
-            )
-            values = x @ matrix + self._offsets
+            gap, values = self._follow_lines(gap, goal, max_steps)
         else:
             gap, values = self._follow_curves(pieces.loss, gap, goal, max_steps)
         share, tops = np.empty(len(values)), np.empty(pieces.n_rows)
-        kernels.unsort(pieces.row, self._order, state[0], values, share, tops)
-        return Iterate(x, share, gap, tops)
+        kernels.unsort(pieces.row, self._order, self._state[0], values, share, tops)
+        return Iterate(self._x, share, gap, tops)
+
+    def _follow_lines(
+        self, gap: float, goal: tuple[float, float], max_steps: int
+    ) -> tuple[float, np.ndarray]:
+        layers, matrix, x, state = self._layers, self._matrix, self._x, self._state
+        (linear, hessian), residual, work = self._quadratic, 1.0, self._work
+        kernels.start_path(layers, x @ matrix + self._offsets, gap, state, work)
+        # Short calls let Ctrl-C through.
+        steps = min(max(_WORK_PER_CALL // (matrix.size * (len(x) + 20)), 3), max_steps)
+        for _ in range(max_steps // steps):
+            aim = goal[0], min(goal[1] / residual, 1.0) if residual else 1.0
+            gap, left = kernels.advance(
+                layers, matrix, linear, hessian, hessian, aim, steps, False, x, state, work
+            )
+            residual *= left
+            if gap <= goal[0] and residual <= goal[1]:
+                break
+        return gap, x @ matrix + self._offsets
 
     def _follow_curves(
         self, loss: Loss, gap: float, goal: tuple[float, float], max_steps: int

@@ -41,9 +41,10 @@ class BlockFinder:
         fractions = (y - self._knots[bins]) / (np.diff(self._knots)[bins] + 1e-300)
         targets = y, bins.view(np.uintp), fractions
         self._fixed: tuple[Any, ...] = visits, least, table, columns, points, norm, width, *targets
+        rows = min(_ROWS_AT_ONCE, 2**32 // (columns.size + 1) + 16)
         self._parts = [
-            (head, min(head + _ROWS_AT_ONCE, n), np.empty((4, max(width, _ROWS_AT_ONCE))))
-            for head in range(0, n, _ROWS_AT_ONCE)
+            (head, min(head + rows, n), np.empty((4, max(width, rows))))
+            for head in range(0, n, rows)
         ]
         self._tops, self._threads = np.empty((len(least), len(self._knots))), threads
 

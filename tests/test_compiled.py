@@ -1,0 +1,78 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+from problems import random_problem
+
+import rwp
+from rwp.transport.compiled import on_first_compile
+
+RUN = """
+import rwp
+from test_compiled import compilations
+print(compilations(None, None)["count"])
+draws = rwp.run_replications(compilations, [0], 4, n_jobs=2)
+print(draws.values[0]["count"].sum())
+"""
+
+
+def use_every_kernel(arrange=np.asarray):
+    for n, pool, d in [(30, 60, 2), (600, 5000, 2), (1000, 4000, 20)]:
+        X, y, coef = random_problem(0, n=n, pool=pool, d=d)
+        rwp.solve(arrange(X), arrange(y), 0.1)
+        rwp.wasserstein_profile(arrange(X), arrange(y), coef)
+
+
+def compilations(cell, rng):
+    calls = []
+    with on_first_compile(lambda: calls.append(1)):
+        use_every_kernel()
+    return {"count": len(calls)}
+
+
+def python(code, paths, **variables):
+    env = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, paths))} | variables
+    words = [sys.executable, "-c", code]
+    return subprocess.run(words, env=env, cwd=paths[0], check=True, capture_output=True, text=True)
+
+
+def test_later_runs_and_their_workers_compile_nothing():
+    use_every_kernel()
+    paths = [Path(__file__).parent, Path(rwp.__file__).parents[1]]
+    assert python(RUN, paths).stdout.split() == ["0", "0.0"]
+
+
+def test_other_losses_and_array_layouts_compile_nothing():
+    def frozen(values):
+        values = np.asfortranarray(values, dtype=np.float32)
+        values.flags.writeable = False
+        return values
+
+    use_every_kernel()
+    calls = []
+    with on_first_compile(lambda: calls.append(1)):
+        use_every_kernel(frozen)
+        for n, pool in [(30, 60), (300, 1500)]:
+            X, y, _ = random_problem(0, loss="logistic", n=n, pool=pool, d=2)
+            for loss in ("logistic", "hinge", "huber", "quantile"):
+                rwp.solve(X, y, 1, loss=loss, cost="cityblock", ridge=1)
+    assert not calls
+
+
+def test_kernels_run_where_no_cache_can_be_written(tmp_path):
+    package = tmp_path / "rwp"
+    ignored = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(Path(rwp.__file__).parent, package, ignore=ignored)
+    # A file in a folder's place stops even an administrator from writing there.
+    blocked = package / "transport" / "__pycache__"
+    blocked.touch()
+    code = """
+import numpy as np
+from rwp.transport import scan, tree
+print(type(scan.scan_tree._cache).__name__, sorted(tree.build_tree(np.eye(3)).order.tolist()))
+"""
+    homes = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
+    assert python(code, [tmp_path], **homes).stdout.strip() == "NullCache [0, 1, 2]"
