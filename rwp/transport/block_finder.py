@@ -3,7 +3,6 @@
 Unlike a tree's boxes, those costs stay sharp in any dimension. They take one pass over all moves.
 """
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -11,13 +10,17 @@ import numpy as np
 
 from rwp.transport import scan
 from rwp.transport.geometry import MAX_KEPT_COSTS
+from rwp.transport.least_costs import Coordinates, least_in_space, least_in_table
 from rwp.transport.queries import Query, Records, in_threads
 
 _WIDTH = 64
 _ROWS_AT_ONCE = 512
 _NOTHING = np.empty((0, 0))
-# Points as rows, destinations as columns, and the norm between them.
-Coordinates = tuple[np.ndarray, np.ndarray, scan.Norm]
+
+
+def block_width(moves: int) -> int:
+    """Return the destinations in a block: the fewest for which the least costs may be kept."""
+    return _WIDTH * -(-moves // (_WIDTH * MAX_KEPT_COSTS))
 
 
 class BlockFinder:
@@ -32,8 +35,11 @@ class BlockFinder:
     ) -> None:
         points, columns, norm = coordinates
         n, total = table.shape if len(table) else (len(points), columns.shape[1])
-        self._width = width = _WIDTH * -(-n * total // (_WIDTH * MAX_KEPT_COSTS))
-        least = _least(table, width) if len(table) else _least_costs(coordinates, width, threads)
+        self._width = width = block_width(n * total)
+        if len(table):
+            least = least_in_table(table, width)
+        else:
+            least = least_in_space(coordinates, width, threads)
         # Scattered blocks raise a poor record sooner than neighbouring ones do.
         visits = np.argsort(np.arange(len(least)) * 0.618 % 1)
         self._knots = _knots(y)
@@ -42,6 +48,8 @@ class BlockFinder:
         targets = y, bins.view(np.uintp), fractions
         self._fixed: tuple[Any, ...] = visits, least, table, columns, points, norm, width, *targets
         rows = min(_ROWS_AT_ONCE, 2**32 // (columns.size + 1) + 16)
+        if threads > 1 and columns.size:
+            rows = min(rows, -(-n // threads))
         self._parts = [
             (head, min(head + rows, n), np.empty((4, max(width, rows))))
             for head in range(0, n, rows)
@@ -67,57 +75,3 @@ def _knots(y: np.ndarray) -> np.ndarray:
     count = min(int(len(values) ** 0.4), 24)
     ranks = np.sin(np.arange(count + 1) * (np.pi / 2 / count)) ** 2 * (len(values) - 1)
     return values[(ranks + 0.5).astype(np.intp)]
-
-
-def _least(costs: np.ndarray, width: int) -> np.ndarray:
-    """Return the least of each row's ``costs`` in each block, one block to a row."""
-    least = np.empty((-(-costs.shape[1] // width), len(costs)))
-    scan.fill_block_minima(costs, width, least)
-    return least
-
-
-def _least_costs(coordinates: Coordinates, width: int, threads: int) -> np.ndarray:
-    """Return a lower bound on each point's cost to each block of destinations."""
-    points, columns, norm = coordinates
-    least = np.empty((-(-columns.shape[1] // width), len(points)))
-    step = width * max(512 // width, 1)
-    bound = _product_bounds(coordinates) if norm[0] == 2 else None
-
-    def fill(first: int) -> None:
-        part = columns[:, first : first + step]
-        # The last block is filled up with copies of its last destination.
-        part = np.pad(part, [(0, 0), (0, -part.shape[1] % width)], mode="edge")
-        out = least[first // width : (first + step) // width]
-        if bound is not None:
-            out[:] = bound(part, width)
-            return
-        costs = np.empty((part.shape[1], len(points)))
-        scan.fill_costs(costs, np.array(part.T, order="C"), np.array(points.T, order="C"), norm)
-        out[:] = costs.reshape(-1, width, len(points)).min(axis=1)
-
-    in_threads(fill, range(0, columns.shape[1], step), threads)
-    return least
-
-
-def _product_bounds(coordinates: Coordinates) -> Callable[[np.ndarray, int], np.ndarray]:
-    """Bound Euclidean costs by ‖a‖² + ‖b‖² − 2aᵀb in single precision, less its rounding error."""
-    points, columns, (_, power) = coordinates
-    origin = np.median(points, axis=0)
-    unit = max(columns.max() - origin.min(), origin.max() - columns.min()) or 1.0
-    unit *= 1e-15  # Uses the upper range of single precision, to keep clear of underflow.
-    shrink = 1 - 2 * (len(origin) + 8) * float(np.finfo(np.float32).eps)
-
-    def lifted(rows: np.ndarray) -> np.ndarray:
-        out = np.ones((len(rows), len(origin) + 2), dtype=np.float32)
-        out[:, :-2] = scaled = (rows - origin) / unit
-        out[:, -2] = shrink * np.vecdot(scaled, scaled)
-        return out
-
-    own = lifted(points).T
-    own = np.vstack([-2 * own[:-2], own[-1], own[-2]])
-
-    def bound(part: np.ndarray, width: int) -> np.ndarray:
-        squares = (lifted(part.T) @ own).reshape(-1, width, len(points)).min(axis=1)
-        return (unit**2 * np.maximum(squares - 1e-30, 0, dtype=float)) ** (power / 2)
-
-    return bound

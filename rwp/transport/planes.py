@@ -12,6 +12,9 @@ from numba import uintp
 from rwp.transport.compiled import fmax, fmin, kernel
 from rwp.transport.tree import LEAF_SIZE, Tree, fill_ranges
 
+# In more dimensions boxes are too wide for planes to help, and the fits grow as d³.
+_MAX_DIMENSION = 16
+
 
 class Outline(NamedTuple):
     """One number per point, as the tree's search needs it.
@@ -21,7 +24,7 @@ class Outline(NamedTuple):
     values : ndarray of shape (N,)
         In the tree's order.
     slopes : ndarray of shape (inner nodes, d)
-        Of a plane through each node's first point.
+        Of a plane through each node's first point. Without planes it has no columns.
     ranges : ndarray of shape (4, nodes)
         The least and the greatest value, then the same of the values less the parent's plane.
     """
@@ -34,12 +37,13 @@ class Outline(NamedTuple):
 class PlaneFitter:
     """Fits each inner node's plane to a few of its points. A poor fit only costs time."""
 
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: Tree, *, wanted: bool) -> None:
         self._tree, d = tree, len(tree.columns)
+        d = d if wanted and d <= _MAX_DIMENSION else 0
         first, last = tree.spans[:, : len(tree.children) - 1, None]
         count = 2 * d + 4
         self._probes = first + (last - first - 1) * np.arange(count) // (count - 1)
-        offsets = tree.columns[:, self._probes].transpose(1, 0, 2)
+        offsets = tree.columns[:d, self._probes].transpose(1, 0, 2)
         offsets -= offsets.mean(axis=2, keepdims=True)
         moments = offsets @ offsets.mT
         ridge = 1e-6 * np.trace(moments, axis1=1, axis2=2) + 1e-300
@@ -54,7 +58,8 @@ class PlaneFitter:
         ranges = np.empty((4, tree.spans.shape[1]))
         fill_ranges(values, tree.spans, tree.children, ranges[0], ranges[1])
         boxes = tree.columns, tree.spans, tree.children, tree.low, tree.high
-        _fill_misfits(*boxes, values, slopes, ranges[2], ranges[3], np.empty(LEAF_SIZE))
+        if slopes.size:
+            _fill_misfits(*boxes, values, slopes, ranges[2], ranges[3], np.empty(LEAF_SIZE))
         return Outline(values, slopes, ranges)
 
 

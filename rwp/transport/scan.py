@@ -301,7 +301,7 @@ def _tighten_by_planes(
     price: float,
     work: np.ndarray,
 ) -> None:
-    """Lower the bounds of a node's children, for the squared Euclidean cost.
+    """Lower the bounds of a node's children. Only the squared Euclidean cost has planes.
 
     The score lies under a plane in (factor, center), and so under one in x. That plane less the
     cost is greatest, within a box, at a point that each axis finds alone.
@@ -400,7 +400,7 @@ def scan_tree(
                 hopeful += (bounds[j] > record) & (j < size)
             if not hopeful:
                 continue
-            if hopeful > 2 and norm[0] == norm[1] == 2:
+            if hopeful > 2 and factor.slopes.size:
                 _tighten_by_planes(
                     bounds, tree, node, point, label, factor, center, shape, price, work
                 )

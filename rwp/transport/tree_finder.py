@@ -3,7 +3,7 @@
 import numpy as np
 
 from rwp.transport import scan
-from rwp.transport.block_finder import BlockFinder
+from rwp.transport.block_finder import BlockFinder, block_width
 from rwp.transport.geometry import NormGeometry
 from rwp.transport.planes import Outline, PlaneFitter
 from rwp.transport.queries import NO_ROWS, Query, Records, in_threads
@@ -11,8 +11,8 @@ from rwp.transport.sample import Sample
 from rwp.transport.tree import LEAF_SIZE, build_tree
 
 _PROBES = 16
-_FEW_NODES = 40
-# The share of all moves that a search must evaluate before blocks can beat the tree.
+# Blocks cannot beat a tree in which a row reads less than this many blocks, or share of all rows.
+_FEW_BLOCKS = 40
 _BLOCKS_PAY = 0.02
 
 
@@ -26,7 +26,7 @@ class TreeFinder:
         self._norm, self._y, self._threads = geometry.norm, sample.y, threads
         self._tree = tree = build_tree(geometry.points)
         self._widest = LEAF_SIZE + int((tree.children[1:] - tree.children[:-1]).max())
-        self._planes = PlaneFitter(tree)
+        self._planes = PlaneFitter(tree, wanted=geometry.norm == (2, 2))
         self._points = geometry.points[sample.labeled]
         self._position = np.empty(len(tree.order), dtype=np.intp)
         self._position[tree.order] = np.arange(len(tree.order))
@@ -68,11 +68,14 @@ class TreeFinder:
             probes = rows[:: len(rows) // _PROBES + 1].copy()
             opened = search(probes) / len(probes)
             rows = rows[np.argsort(self._ends[rows])]
-        if opened > max(_FEW_NODES, _BLOCKS_PAY * total / LEAF_SIZE):
-            self._patience -= opened * LEAF_SIZE / total * len(rows) / len(chosen)
+        read = opened * LEAF_SIZE
+        if read > max(_FEW_BLOCKS * block_width(len(chosen) * total), _BLOCKS_PAY * total):
+            self._patience -= read / total * len(rows) / len(chosen)
             if self._patience < 0:
                 return False
         size = int(2**20 / (opened * len(tree.columns) + 16)) + 1
+        if opened and self._threads > 1:
+            size = min(size, len(rows) // (4 * self._threads) + 1)
         parts = [rows[first : first + size] for first in range(0, len(rows), size)]
         in_threads(search, parts, self._threads)
         return True
