@@ -103,3 +103,9 @@ def test_any_memory_layout_works_and_is_left_alone():
 def test_importing_loads_no_library():
     code = "import rwp, sys; print(sorted({'numpy', 'numba', 'sklearn'} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_a_gap_in_a_data_frame_is_named_by_its_column():
+    X = pd.DataFrame({"age": [1.0, 2.0, 3.0], "mass": [1.0, np.nan, 2.0]})
+    with pytest.raises(ValueError, match="row 1, column mass"):
+        rwp.solve(X, [1.0, 2.0, None], 0.1)

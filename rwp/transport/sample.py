@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -90,9 +91,8 @@ def as_features(X: ArrayLike) -> np.ndarray:
         )
     if isinstance(X, np.ma.MaskedArray):
         features = np.where(np.ma.getmaskarray(X), np.nan, features)
-    _check_values(
-        "X", features, np.arange(0), "Fill in or drop such entries; only y may have gaps."
-    )
+    columns = getattr(X, "columns", range(features.shape[1]))
+    _check_values("X", features, columns, "Fill in or drop such entries; only y may have gaps.")
     return features
 
 
@@ -163,12 +163,14 @@ def _numeric_targets(labels: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return targets
 
 
-def _check_values(name: str, values: np.ndarray, rows: np.ndarray, remedy: str) -> None:
+def _check_values(name: str, values: np.ndarray, names: Any, remedy: str) -> None:
+    """Refuse values that cannot be solved with. ``names`` are those along the last axis."""
     largest = max(values.max(), -values.min())
     if not np.isfinite(largest):
         place = np.argwhere(~np.isfinite(values))[0]
         kind = "NaN" if np.isnan(values[tuple(place)]) else "infinity"
-        where = f"row {place[0]}, column {place[1]}" if len(place) == 2 else f"row {rows[place[0]]}"
+        last = names[place[-1]]
+        where = f"row {place[0]}, column {last}" if len(place) == 2 else f"row {last}"
         raise ValueError(f"{name} contains {kind}, first at {where}. {remedy}")
     if largest > _LARGEST or 0 < largest < _SMALLEST:
         raise ValueError(
