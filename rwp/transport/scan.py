@@ -309,7 +309,7 @@ def _tighten_by_planes(
     first = tree.children[node]
     count = _padded(first, tree.children[node + 1], tree.low.shape[1])
     by_factor, by_center, heights = work[0], work[1], work[2]
-    low, high, steepness, _ = shape
+    low, high, steepness, weight = shape
     for j in range(count):
         k = uintp(first + j)
         small, large = factor.ranges[0, k], factor.ranges[1, k]
@@ -317,14 +317,17 @@ def _tighten_by_planes(
         a, b, c, e = _corner_scores(y, small, large, near, far, shape)
         upper = _clip(steepness * (y - near), low, high)
         lower = _clip(steepness * (y - far), low, high)
-        u, v = (upper + lower) / 2, (b + e - a - c) / (2 * (far - near) + 1e-300)
+        size = _larger(-small, large)
+        # Between nearly equal centers a chord's slope is rounding, so keep it to the possible.
+        steepest = steepness * size + weight * _larger(-lower, upper)
+        u = (upper + lower) / 2
+        v = _clip((b + e - a - c) / (2 * (far - near) + 1e-300), -steepest, steepest)
         height = _larger(
             _larger(a - v * near, b - v * far) - u * small,
             _larger(c - v * near, e - v * far) - u * large,
         )
         # A ramp that bends within the rectangle strays from its chord by at most this.
         bend = _clip(steepness * (far - near) - (upper - lower), 0.0, upper - lower)
-        size = _larger(-small, large)
         rounding = 1e-12 * (abs(height) + abs(u) * size + abs(v) * _larger(-near, far))
         height += _larger(u * factor.ranges[2, k], u * factor.ranges[3, k])
         height += _larger(v * center.ranges[2, k], v * center.ranges[3, k])
