@@ -135,3 +135,14 @@ def test_an_early_stop_warns_and_keeps_true_bounds():
         result = rwp.solve(X, y, 0.05, max_iter=1)
     assert result.status == "iteration_limit"
     assert result.lower <= Dense(X, y).fit_value(0.05) <= result.upper
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_many_heavy_tailed_features_do_not_pass_for_a_stall(seed):
+    rng = np.random.default_rng(seed)
+    X = np.exp(2 * rng.normal(size=(6000, 40)))
+    y = X / X.std(axis=0) @ rng.normal(size=40) / 6 + rng.normal(size=6000)
+    y[300:] = np.nan
+    result = rwp.solve(X, y, 10.0, cost="euclidean", max_iter=80)
+    assert result.status == "optimal"
+    assert result.value == pytest.approx(Dense(X, y, cost="euclidean").worst_case(result), rel=1e-8)

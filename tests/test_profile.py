@@ -98,3 +98,15 @@ def test_threads_change_nothing():
     X, y, coef = random_problem(5, n=6000, pool=60_000, d=3)
     one, two = (rwp.wasserstein_profile(X, y, coef, n_jobs=jobs) for jobs in (1, 2))
     assert (one.status, one.value) == ("optimal", two.value)
+
+
+def test_plans_that_use_wild_rows_are_certified():
+    for seed in range(150):
+        X, y, coef = random_problem(seed, n=40, pool=260, d=5)
+        X[np.random.default_rng(seed).integers(300, size=3)] *= 1e4
+        result = rwp.wasserstein_profile(X, y, coef)
+        assert result.status in ("optimal", "infeasible")
+        if result.status == "optimal":
+            dense = Dense(X, y)
+            gains = dense.moments(coef, None) @ result.multiplier - dense.costs
+            assert result.value == pytest.approx(-gains.max(axis=1).mean(), rel=1e-6)

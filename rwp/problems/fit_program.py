@@ -92,8 +92,8 @@ class FitProgram:
         self, start: np.ndarray, moves: Moves, gap: float, tol: float, max_iter: int
     ) -> Solution:
         values: list[float] = []
-        # A loss that only decays has long flat tails, where rounds without gain are normal.
-        patience = 10 if self._loss.attains_minimum else 60
+        # Rounds without gain are normal with heavy tails, and more so for a loss that only decays.
+        patience = 30 if self._loss.attains_minimum else 60
 
         def has_stalled(best: Solution) -> bool:
             values.append(best.value)

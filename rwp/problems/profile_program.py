@@ -125,7 +125,9 @@ class ProfileProgram:
         self, pieces: Pieces, share: np.ndarray, x: np.ndarray, needed: float = -np.inf
     ) -> Plan:
         miss = pieces.matrix @ share / self.n_rows + self.linear
-        if not np.abs(miss).max() <= _FEASIBILITY:
+        # A plan that uses wild rows sums large moments, which round in proportion.
+        size = max((np.abs(pieces.matrix) @ share).max() / self.n_rows, 1.0)
+        if not np.abs(miss).max() <= _FEASIBILITY * size:
             return Plan(pieces.moves, share, -np.inf)
         # What is left of the miss is charged at the multiplier's price.
         cost = float(pieces.moves.cost @ share) / self.n_rows + abs(float(x @ miss))

@@ -121,7 +121,7 @@ def _factor(matrix: np.ndarray) -> None:
         done = matrix[j, :j]
         # Near the optimum the matrix is singular to rounding. Raising its diagonal by more than
         # that damps the step in those directions, where a library's factorisation would stop.
-        lift = 1e-14 * matrix[j, j]
+        lift = 1e-15 * matrix[j, j]
         pivot = max(matrix[j, j] + lift - _dot(done, done), lift)
         matrix[j, j] = scale = 1.0 / np.sqrt(pivot)
         for i in range(j + 1, len(matrix)):

@@ -64,7 +64,7 @@ def minimize(
         violation = float(excess.sum()) / n
         modelled = float(x @ (program.linear + program.penalty @ x / 2) + known.sum() / n)
         promised = gap + (gap if share is None else max(best.value - modelled, 0.0))
-        if modelled + violation < best.value:
+        if improved := modelled + violation < best.value:
             best.x, best.value = x, modelled + violation
             if program.is_unbounded(x, best.value, moves):
                 best.status = "unbounded"
@@ -104,7 +104,7 @@ def minimize(
         if violation > 2 * promised:
             x, violation = best.x, promised
         damping = caution / program.lengths(best.x) ** 2
-        target = max(0.3 * error, 0.1 * goal)
+        target = max((0.3 if improved else 0.05) * error, 0.1 * goal)
         # At a tiny gap, rounding hides nearly flat directions. If the bounds have failed to meet
         # there, start again from a wide gap.
         retreat = 1e-4 * abs(best.value) if best.plan.bound > -np.inf and target <= goal else 0.0
