@@ -18,4 +18,4 @@ def finder(request, monkeypatch):
     if request.param == "tree":
         monkeypatch.setattr(tree_finder, "_BLOCKS_PAY", float("inf"))
     if request.param == "blocks":
-        monkeypatch.setattr(tree_finder.TreeFinder, "_descend", lambda *_: False)
+        monkeypatch.setattr(tree_finder.TreeFinder, "_search_tree", lambda *_: False)

@@ -247,3 +247,19 @@ def test_a_loss_with_a_kink_has_no_profile():
         rwp.wasserstein_profile(X, y, coef, loss="absolute")
     with pytest.raises(ValueError, match="differentiable loss"):
         rwp.select_radius(X, y, loss="absolute")
+
+
+def test_a_curvature_of_one_number_is_explained():
+    class Constant(rwp.Loss):
+        def value(self, y, f):
+            return (y - f) ** 2
+
+        def derivative(self, y, f):
+            return 2 * (f - y)
+
+        def curvature(self, y, f):
+            return 2.0
+
+    X, y, _ = random_problem(0)
+    with pytest.raises(ValueError, match="one for each prediction"):
+        rwp.solve(X, y, 0.1, loss=Constant())

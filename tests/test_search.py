@@ -10,6 +10,7 @@ from rwp.transport.costs import as_cost
 from rwp.transport.losses import as_loss
 from rwp.transport.sample import as_sample
 from rwp.transport.search import MoveSearch
+from rwp.transport.tree import build_tree
 
 
 @pytest.mark.parametrize("kind", ["heavy", "discrete", "duplicates"])
@@ -98,3 +99,11 @@ def test_weighted_gram(shape):
     gram = np.eye(shape[0])
     add_gram(columns, weights, gram)
     np.testing.assert_allclose(gram, np.eye(shape[0]) + columns * weights @ columns.T)
+
+
+def test_the_tree_parts_rare_rows_from_a_mass_of_equal_ones():
+    rng = np.random.default_rng(0)
+    points = rng.exponential(size=(50_000, 2)) * (rng.random((50_000, 2)) < 0.005)
+    tree = build_tree(points)
+    has_extent = (tree.high > tree.low).any(axis=0)[len(tree.children) - 1 :]
+    assert has_extent.sum() < 0.1 * points.any(axis=1).sum()

@@ -64,11 +64,9 @@ class FitProgram:
         """Run the engine, from the solutions at near radii if there are any."""
         self._newton_tol, found = tol / 10, None
         if self._earlier and 0.1 < self._radius / self._earlier[-1][0] < 10:
-            found = self._descend(*self._prediction(), tol, max_iter)
+            found = self._run(*self._prediction(), tol, max_iter)
         if found is None or found.status != "optimal":
-            self._curved, self._earlier = self._suits_newton, []
-            start, gap = self._first_guess(), 0.3 * self._scale
-            found = self._descend(start, self._search.stay(), gap, tol, max_iter)
+            found, self._earlier = self._solve_from_scratch(tol, max_iter), []
         # At the null model the budget is not all spent, so λ says nothing about other radii.
         binds = found.x[-1] * self.linear[-1] > 100 * tol * abs(found.value)
         self._earlier = [*self._earlier[-1:], (self._radius, found)] if binds else []
@@ -88,9 +86,22 @@ class FitProgram:
         gap = 0.1 * change**2 * last.x[-1] * radius + 1e-4 * self._scale
         return start, pieces.moves.take(np.flatnonzero(close)), gap
 
-    def _descend(
+    def _solve_from_scratch(self, tol: float, max_iter: int) -> Solution:
+        found = self._run(
+            self._first_guess(), self._search.stay(), 0.3 * self._scale, tol, max_iter
+        )
+        if found.status != "stopped":
+            return found
+        # Tangents are slower than Newton steps, but no shape of the loss can mislead them.
+        self._curved, rounds, gap = False, found.n_iter, 0.01 * abs(found.value)
+        found = self._run(found.x, found.working_set, gap, tol, max(max_iter - rounds, 1))
+        found.n_iter += rounds
+        return found
+
+    def _run(
         self, start: np.ndarray, moves: Moves, gap: float, tol: float, max_iter: int
     ) -> Solution:
+        """Run the engine. It stops early if Newton steps make no headway."""
         values: list[float] = []
         # Rounds without gain are normal with heavy tails, and more so for a loss that only decays.
         patience = 30 if self._loss.attains_minimum else 60
@@ -98,17 +109,9 @@ class FitProgram:
         def has_stalled(best: Solution) -> bool:
             values.append(best.value)
             idle = len(values) > patience and best.value > values[-patience] - tol * abs(best.value)
-            return self._curved and idle
+            return self._curved and (idle or best.jams > 2)
 
-        found = minimize(self, start, moves, gap=gap, tol=tol, max_iter=max_iter, stop=has_stalled)
-        if found.status != "stopped" or self._earlier:
-            return found
-        # Tangents are slower than Newton steps, but no shape of the loss can mislead them.
-        self._curved, rounds = False, found.n_iter
-        moves, gap = found.working_set, 0.01 * abs(found.value)
-        found = minimize(self, found.x, moves, gap=gap, tol=tol, max_iter=max(max_iter - rounds, 1))
-        found.n_iter += rounds
-        return found
+        return minimize(self, start, moves, gap=gap, tol=tol, max_iter=max_iter, stop=has_stalled)
 
     def _first_guess(self) -> np.ndarray:
         """Take one Newton step from the null model, as if the labeled rows were white too."""

@@ -270,7 +270,8 @@ def advance(
 ) -> tuple[float, float]:
     """Step on the linear model of the pieces. Return the gap, and what is left of the residuals.
 
-    ``curvature`` is the quadratic's ``hessian`` plus that of the pieces.
+    ``curvature`` is the quadratic's ``hessian`` plus that of the pieces. A single step leaves
+    out Mehrotra's second-order term.
     """
     by_piece, _, by_row, matrix, by_axis = work
     size, d = layers[-1], len(x)

@@ -23,7 +23,8 @@ MAX_ITER = 200
 class Solution:
     """The best point and the best plan found: ``plan.bound`` ≤ minimum ≤ ``value``.
 
-    ``doubt`` estimates, without proof, how far ``value`` is from the minimum.
+    ``doubt`` estimates, without proof, how far ``value`` is from the minimum. ``jams`` counts
+    the restricted solves that ended far from their target.
     """
 
     x: np.ndarray
@@ -33,6 +34,7 @@ class Solution:
     status: str = "iteration_limit"
     n_iter: int = 0
     doubt: float = np.inf
+    jams: int = 0
 
 
 def minimize(
@@ -54,7 +56,8 @@ def minimize(
     best = Solution(start, np.inf, Plan(moves, np.zeros(len(moves.row)), -np.inf), moves)
     pieces = program.pieces(moves)
     x, share, known = start, None, pieces.tops(pieces.values(start))
-    attempts, room = 0, 4 * n + 10 * len(x) + 1000
+    attempts = 0  # At a certificate.
+    room = (3 + len(x)) * n + 1000  # Each variable may need a move of every row to hold it.
     caution = 3 * gap  # What the proximal term charges for a change of one length.
     restraint = gap  # What it charged in the last round.
     for best.n_iter in range(1, max_iter + 1):
@@ -82,8 +85,8 @@ def minimize(
 
         found = found.take((excess[found.row] > 0.01 * goal).nonzero()[0])
         if len(found.row):
-            if len(moves.row) > room:
-                # Moves that are far from best only slow each step. More room rules out a cycle.
+            if len(moves.row) > room and improved and violation < 0.01 * abs(best.value):
+                # Once x has settled, far moves only slow each step. More room rules out a cycle.
                 slack, kept = np.minimum(pieces.slacks(x), pieces.slacks(best.x)), int(0.6 * room)
                 moves = moves.take(np.flatnonzero(slack <= np.partition(slack, kept)[kept]))
                 room = int(1.3 * room)
@@ -118,6 +121,7 @@ def minimize(
             target=target,
             feasible=target <= goal,
         )
+        best.jams += gap > 10 * target
         restraint = float(damping @ (x - best.x) ** 2)
     return best
 

@@ -46,6 +46,7 @@ class BlockFinder:
         bins = np.searchsorted(self._knots[1:-1], y)
         fractions = (y - self._knots[bins]) / (np.diff(self._knots)[bins] + 1e-300)
         targets = y, bins.view(np.uintp), fractions
+        # The arguments of `scan_blocks` come in three runs: fixed, by part, and by search.
         self._fixed: tuple[Any, ...] = visits, least, table, columns, points, norm, width, *targets
         rows = min(_ROWS_AT_ONCE, 2**32 // (columns.size + 1) + 16)
         if threads > 1 and columns.size:

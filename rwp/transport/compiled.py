@@ -53,6 +53,7 @@ def _llvm_function(name: str) -> Any:
 
 
 # For running extremes in kernels: these vectorise, where min and max do not. They skip NaN.
+# Cached kernels do not notice a change here.
 fmin, fmax = _llvm_function("llvm.minnum"), _llvm_function("llvm.maxnum")
 
 

@@ -249,6 +249,11 @@ def _check_tangents(loss: Loss) -> None:
     values, slopes = np.asarray(loss.value(y, f)), np.asarray(loss.derivative(y, f))
     if not values.shape == slopes.shape == (2, len(f)):
         raise ValueError("The loss's value and derivative must work elementwise on NumPy arrays.")
+    if np.ndim(loss.curvature(y, f)) == 0:
+        raise ValueError(
+            "The loss's curvature returned one number. Return one for each prediction, as "
+            "np.full(np.broadcast(y, f).shape, number) does."
+        )
     chords = np.diff(values) / np.diff(f)
     rounding = 1e-9 * (1 + np.abs(chords))
     if not ((slopes[:, :-1] <= chords + rounding) & (chords <= slopes[:, 1:] + rounding)).all():

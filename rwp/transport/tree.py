@@ -9,7 +9,7 @@ from rwp.transport.compiled import fmax, fmin, helper, kernel
 
 LEAF_SIZE = 64
 _BRANCHING = 24
-_PIVOT_SAMPLE = 16
+_PIVOT_SAMPLE = 32
 
 
 class Tree(NamedTuple):
@@ -78,20 +78,22 @@ def fill_ranges(
 
 
 @helper
-def _widest_axis(columns: np.ndarray, first: int, last: int) -> tuple[int, float]:
-    """Return the axis of greatest variance, and its mean, in a small sample of a node."""
-    stride = (last - first) // _PIVOT_SAMPLE
+def _widest_axis(
+    columns: np.ndarray, first: int, last: int, count: int
+) -> tuple[int, float, float]:
+    """Return the axis on which ``count`` of a node's points vary most, their mean and spread."""
+    stride = (last - first) // count
     widest, pivot, greatest = 0, 0.0, -1.0
     for axis in range(len(columns)):
         origin, total, squares = columns[axis, first], 0.0, 0.0
-        for k in range(_PIVOT_SAMPLE):
+        for k in range(count):
             deviation = columns[axis, uintp(first + k * stride)] - origin
             total += deviation
             squares += deviation * deviation
-        spread = squares - total * total / _PIVOT_SAMPLE
+        spread = squares - total * total / count
         if spread > greatest:
-            widest, pivot, greatest = axis, origin + total / _PIVOT_SAMPLE, spread
-    return widest, pivot
+            widest, pivot, greatest = axis, origin + total / count, spread
+    return widest, pivot, greatest
 
 
 @kernel
@@ -112,7 +114,9 @@ def _split(
         if size <= LEAF_SIZE:
             first, height = last, height - 1
             continue
-        axis, pivot = _widest_axis(columns, first, last)
+        axis, pivot, spread = _widest_axis(columns, first, last, min(size, _PIVOT_SAMPLE))
+        if spread <= 0:  # With sparse features, a sample can miss every row that differs.
+            axis, pivot, spread = _widest_axis(columns, first, last, size)
         below, above = 0, size - 1
         for j in range(uintp(first), uintp(last)):
             # Writing to both ends avoids a branch that no processor could predict.

@@ -13,7 +13,7 @@ from rwp.transport.tree import LEAF_SIZE, build_tree
 _PROBES = 16
 # Blocks cannot beat a tree in which a row reads less than this many blocks, or share of all rows.
 _FEW_BLOCKS = 40
-_BLOCKS_PAY = 0.02
+_BLOCKS_PAY = 0.04
 
 
 class TreeFinder:
@@ -34,14 +34,14 @@ class TreeFinder:
         self._ends = self._position[sample.labeled]
         self._outlines: dict[str, tuple[np.ndarray, Outline]] = {}
         self._blocks: BlockFinder | None = None
-        # In full scans. Matrix products make Euclidean blocks cheap.
-        self._patience = 0.1 if geometry.norm[0] == 2 else 0.5
+        # What building blocks costs, in full scans. Matrix products make Euclidean ones cheap.
+        self._credit = 0.2 if geometry.norm[0] == 2 else 0.5
 
     def improve(self, records: Records, chosen: np.ndarray, query: Query) -> None:
         order = self._tree.order
         found = records._replace(column=np.full(len(chosen), -1))
         query = query._replace(barred=self._position[query.barred])
-        if self._blocks is None and not self._descend(found, chosen, query):
+        if self._blocks is None and not self._search_tree(found, chosen, query):
             coordinates = self._points, self._tree.columns, self._norm
             self._blocks = BlockFinder(self._y, coordinates=coordinates, threads=self._threads)
         if self._blocks is not None:
@@ -51,7 +51,7 @@ class TreeFinder:
         self._ends[moved] = found.column[moved]
         records.column[moved] = order[found.column[moved]]
 
-    def _descend(self, records: Records, chosen: np.ndarray, query: Query) -> bool:
+    def _search_tree(self, records: Records, chosen: np.ndarray, query: Query) -> bool:
         """Search the tree. Return False, with the search unfinished, if blocks should take over."""
         tree, total = self._tree, len(self._tree.order)
         factor = self._outline("factor", query.factor, query.barred)
@@ -70,8 +70,8 @@ class TreeFinder:
             rows = rows[np.argsort(self._ends[rows])]
         read = opened * LEAF_SIZE
         if read > max(_FEW_BLOCKS * block_width(len(chosen) * total), _BLOCKS_PAY * total):
-            self._patience -= read / total * len(rows) / len(chosen)
-            if self._patience < 0:
+            self._credit -= read / total * len(rows) / len(chosen)
+            if self._credit < 0:
                 return False
         size = int(2**20 / (opened * len(tree.columns) + 16)) + 1
         if opened and self._threads > 1:
