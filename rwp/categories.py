@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-_WHOLE_NUMBER = re.compile(r"[-+]?\d+\.0+")
+_WHOLE_NUMBER = re.compile(r"[-+]?\d+\.0")
 
 
 def as_known(word: str, categories: Collection[str]) -> str:
@@ -12,15 +12,18 @@ def as_known(word: str, categories: Collection[str]) -> str:
     pandas turns whole numbers into floats as soon as one is missing, and each program has its own
     letter case for booleans.
 
-    >>> [as_known(word, ["1", "2.0", "1.1", "true"]) for word in ("1.0", "2", "1.10", "TRUE")]
-    ['1', '2.0', '1.10', 'true']
+    >>> [as_known(word, ["1", "2.0", "true"]) for word in ("1.0", "2", "1.000", "TRUE")]
+    ['1', '2.0', '1.000', 'true']
     """
     if word in categories:
         return word
-    return next((known for known in categories if _plain(known) == _plain(word)), word)
+    return next(
+        (known for known in categories if plain_spelling(known) == plain_spelling(word)), word
+    )
 
 
-def _plain(word: str) -> str:
+def plain_spelling(word: str) -> str:
+    """Return the spelling that all forms of a whole number, or of a boolean, share."""
     if _WHOLE_NUMBER.fullmatch(word):
         return word.partition(".")[0]
     return word.lower() if word.lower() in ("true", "false") else word

@@ -140,8 +140,17 @@ NOT_NUMBERS = {
     "durations": (DAYS - DAYS[0], "dates or times"),
     "text": (pd.Series(["north", "south", None] * 4), "text, such as 'north'.*get_dummies"),
     "categories": (pd.Series(["north", "south"] * 6, dtype="category"), "text"),
-    "a stray word": (pd.Series([1.5, "2"] * 5 + ["many", 3]), "text, such as 'many'"),
+    "a stray word": (pd.Series([1.5, "2"] * 5 + ["many", 3]), "'many' in row 10.*Correct such"),
+    "intervals": (pd.cut(pd.Series(range(12)), 3), "text.*get_dummies"),
 }
+
+
+def test_dates_alone_and_gaps_are_refused_by_the_column_name():
+    estimator, y = rwp.SSLDRORegressor(0.1), np.arange(12.0)
+    with pytest.raises(ValueError, match="'day' of X holds dates"):
+        estimator.fit(pd.DataFrame({"day": DAYS}), y)
+    with pytest.raises(ValueError, match="NaN, first at row 3, column mass"):
+        estimator.fit(pd.DataFrame({"mass": np.where(y == 3, np.nan, y)}), y)
 
 
 @pytest.mark.parametrize("estimator", [rwp.SSLDRORegressor(0.1), rwp.L1LogisticClassifier(0.1)])

@@ -214,6 +214,49 @@ def test_a_formula_gives_its_stored_value_and_is_refused_without_one(load, tmp_p
         load(name="saved.xlsx")
 
 
+def edited_workbook(folder, cells, *changes):
+    """Save the clean table with some other ``cells``, then replace patterns in its XML."""
+    book = openpyxl.Workbook()
+    for row in [HEADER, *ROWS]:
+        book.active.append(row)
+    for place, value in cells.items():
+        book.active[place] = value
+    book.save(folder / "plain.xlsx")
+    with (
+        zipfile.ZipFile(folder / "plain.xlsx") as plain,
+        zipfile.ZipFile(folder / "edited.xlsx", "w") as edited,
+    ):
+        for name in plain.namelist():
+            part = plain.read(name)
+            for pattern, replacement in changes:
+                part = re.sub(pattern, replacement, part)
+            edited.writestr(name, part)
+    return "edited.xlsx"
+
+
+def test_a_formula_of_0_is_a_placeholder_until_a_spreadsheet_has_calculated_it(load, tmp_path):
+    zero = rb"(<f>5/2</f>).*?</c>", rb"\1<v>0</v></c>"
+    with pytest.raises(ValueError, match="row 4, column 'y': the formula has no stored value"):
+        load(name=edited_workbook(tmp_path, {"D4": "=5/2"}, zero))
+    calculated = edited_workbook(tmp_path, {"D4": "=5/2"}, zero, (b'fullCalcOnLoad="1"', b""))
+    assert load(name=calculated).y[2] == 0
+
+
+def test_a_formula_that_cannot_be_parsed_gives_its_stored_value(load, tmp_path):
+    shared = rb'<f t="shared" ref="D4:D5" si="0">$E$1#</f><v>2.5</v></c>'
+    assert_clean(load(name=edited_workbook(tmp_path, {"D4": "=1"}, (rb"<f>1</f>.*?</c>", shared))))
+
+
+def test_a_header_that_was_never_calculated_is_refused(load, tmp_path):
+    with pytest.raises(ValueError, match="header of column 2 is a formula"):
+        load(name=edited_workbook(tmp_path, {"B1": '="a"&"b"'}))
+
+
+def test_two_spellings_of_a_whole_number_are_noted(load):
+    data = load(with_column("site", ["1", "1.0", "2"] * 4), source={"categorical": ("site",)})
+    assert "count as different categories" in data.summary()
+
+
 @pytest.mark.parametrize(
     ("labels", "classes"),
     [

@@ -237,7 +237,8 @@ method_options = _group(
         type=click.Choice(COSTS),
         metavar="NAME",
         help=f"What it costs to move a row: a distance ({', '.join(_DISTANCES)}) or, with the "
-        "prefix sq, its square.  [default: sqeuclidean, unless `fit --radius auto` learns one]",
+        "prefix sq, its square.  [default: sqeuclidean, unless `fit --radius auto` learns one, "
+        "or --support free needs euclidean for the loss]",
     ),
     click.option(
         "--intercept/--no-intercept",

@@ -12,40 +12,45 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from rwp.transport.sample import split_labels
+from rwp.transport.sample import as_features, split_labels
 
-_REMEDIES = {
-    "text": "Encode it, as with pandas.get_dummies or OneHotEncoder",
-    "dates or times": "Convert it to a number, such as days since a given date",
-}
 _TIMES = ("datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period")
 
 
 def checked_features(estimator: BaseEstimator, X: ArrayLike, *, reset: bool) -> np.ndarray:
-    """Return ``X`` as floats. With ``reset``, record its columns and leave NaN to `as_sample`."""
+    """Return ``X`` as floats. With ``reset``, record its columns."""
+    if isinstance(X, pd.DataFrame):  # scikit-learn would take dates, even missing, as numbers.
+        _refuse_other_than_numbers(X)
     try:
-        return validate_data(
+        features = validate_data(
             estimator, X, dtype=float, order="C", reset=reset, ensure_all_finite=not reset
         )
-    except (TypeError, ValueError):
+    except ValueError:
         if np.asarray(X, dtype=object).ndim == 2:
             _refuse_other_than_numbers(pd.DataFrame(X))
         raise
+    if isinstance(X, pd.DataFrame) and not np.isfinite(features).all():
+        as_features(pd.DataFrame(features, columns=X.columns))  # Refuses, with the column's name.
+    return features
 
 
 def _refuse_other_than_numbers(X: pd.DataFrame) -> None:
-    for name, column in X.items():
-        if pd.api.types.is_numeric_dtype(column):
+    for position, dtype in enumerate(X.dtypes):
+        if pd.api.types.is_numeric_dtype(dtype):
             continue
-        values = column.dropna().astype(object)
-        kind = "dates or times"
-        if pd.api.types.infer_dtype(values) not in _TIMES:
-            words = values[[isinstance(value, str) for value in values]]
-            kind, values = "text", words[pd.to_numeric(words, errors="coerce").isna()]
-        if len(values):
+        values = X.iloc[:, position].reset_index(drop=True).dropna().astype(object)
+        if pd.api.types.infer_dtype(values) in _TIMES:
+            kind, odd = "dates or times", values
+            remedy = "Convert it to a number, such as days since a given date"
+        else:
+            kind, odd = "text", values[pd.to_numeric(values, errors="coerce").isna()]
+            remedy = "Encode it, as with pandas.get_dummies or OneHotEncoder"
+            if len(odd) < len(values) / 2:
+                remedy = "Correct such cells in the column"
+        if len(odd):
             raise ValueError(
-                f"Column {name!r} of X holds {kind}, such as {str(values.iloc[0])!r}, and features "
-                f"must be numbers. {_REMEDIES[kind]}, or drop it."
+                f"Column {X.columns[position]!r} of X holds {kind}, such as {str(odd.iloc[0])!r} "
+                f"in row {odd.index[0]}, and features must be numbers. {remedy}, or drop it."
             ) from None
 
 

@@ -60,7 +60,7 @@ def tune_by_validation(
     )
     note = (
         f"The choice has the least held-out loss, {means.min():.4g}, among {means.size} candidates "
-        f"in {len(folds)}-fold cross-validation of the labeled rows. Every fold kept the pool."
+        f"in {len(folds)}-fold cross-validation of the labeled rows."
     )
     if not scored.all():
         note += " Folds with separable classes were skipped."

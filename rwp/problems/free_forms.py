@@ -86,8 +86,8 @@ def free_form(loss: Loss, cost: CostLike, X: np.ndarray) -> FreeForm:
     if not isinstance(norm, NormCost | MahalanobisCost):
         raise ValueError(
             'support="free" needs a norm as the cost: a graph or a function of rows gives no '
-            "closed form for moves to all other points. Use a NormCost, a MahalanobisCost, or "
-            'support="pool".'
+            "closed form for moves to all other points. Use a cost such as euclidean or "
+            "mahalanobis, or the pool as the support."
         )
     if norm.power < power:
         raise ValueError(

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rwp.categories import as_known
+from rwp.categories import as_known, plain_spelling
 from rwp.cli.tables.cells import Column
 from rwp.cli.tables.table import Table
 from rwp.cli.wording import listing, quote
@@ -178,8 +178,8 @@ def _check_categories(column: Column, *, asked: bool) -> list[str]:
     notes = []
     if (missing := column.text == "").any():
         notes.append(f"{column.where(missing)}: a missing value, taken as a category of its own.")
-    times = Counter(word.casefold() for word in words)
-    if alike := [word for word in words if times[word.casefold()] > 1]:
+    times = Counter(plain_spelling(word).casefold() for word in words)
+    if alike := [word for word in words if times[plain_spelling(word).casefold()] > 1]:
         notes.append(f"In column {name}, {listing(alike)} count as different categories.")
     return notes
 

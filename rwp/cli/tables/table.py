@@ -11,6 +11,7 @@ import numpy as np
 from rwp.cli.options import Format
 from rwp.cli.tables.cells import Column, tidy
 from rwp.cli.tables.files import Grid, load_grid
+from rwp.cli.tables.workbooks import UNCALCULATED
 from rwp.cli.wording import count, listing, quote
 
 _TOP_ROWS = 50
@@ -71,6 +72,11 @@ def read_table(path: Path, expected: Sequence[str], form: Format) -> Table:
         if start > 0:
             notes.append(f"Skipped what is above the header in row {grid.rows[kept[start]]}.")
         header, kept = kept[start], kept[start + 1 :]
+        if UNCALCULATED in names:
+            raise ValueError(
+                f"{source}: the header of column {names.index(UNCALCULATED) + 1} is a formula with "
+                "no stored value. Open the workbook in a spreadsheet and save it."
+            )
         _check_widths(source, grid, header, kept, names)
     else:
         kept, names = np.arange(len(grid.rows)), [tidy(name) for name in grid.names]

@@ -37,7 +37,8 @@ def copy_sheet(path: Path, copy: Path, form: Format) -> tuple[str, ...]:
             title = form.sheet or next(iter(visible), "")
             if title in titles:
                 results = openpyxl.load_workbook(source, read_only=True, data_only=True)
-                rows = islice(_values(book[title], results[title]), form.skip_rows, None)
+                values = _values(book[title], results[title], _placeholders(path))
+                rows = islice(values, form.skip_rows, None)
                 csv.writer(destination).writerows(map(spell, row) for row in rows)
     except (zipfile.BadZipFile, zlib.error, KeyError, ParseError, ValueError) as error:
         raise ValueError(f"{path} is damaged, encrypted, or not an xlsx workbook.") from error
@@ -48,17 +49,35 @@ def copy_sheet(path: Path, copy: Path, form: Format) -> tuple[str, ...]:
     return ()
 
 
-def _values(sheet: Any, results: Any) -> Iterator[list[Any]]:
+def _placeholders(path: Path) -> tuple[object, ...]:
+    """Return the stored values that may stand for a formula that was never calculated."""
+    # XlsxWriter stores 0 for every formula, and asks the spreadsheet to calculate on opening.
+    with zipfile.ZipFile(path) as archive:
+        parts = [archive.read(name) for name in archive.namelist() if name.endswith("workbook.xml")]
+    return (None, 0) if any(b'fullCalcOnLoad="1"' in part for part in parts) else (None,)
+
+
+def _values(sheet: Any, results: Any, placeholders: tuple[object, ...]) -> Iterator[list[Any]]:
     """Yield each row's values. openpyxl shows either formulas or their results, never both."""
+    from openpyxl.formula.tokenizer import TokenizerError
+    from openpyxl.formula.translate import TranslatorError
+
     for view in sheet, results:
         view.reset_dimensions()  # Some programs store a wrong size, which would cut rows off.
     result_rows = enumerate(results.iter_rows())  # Read only as far as the last formula.
-    for number, row in enumerate(sheet.iter_rows()):
-        values = [cell.value for cell in row]
-        if formulas := [j for j, cell in enumerate(row) if cell.data_type == "f"]:
-            stored = next(cells for position, cells in result_rows if position == number)
-            for j in formulas:
-                # A result of "" has no value either, but is typed as text.
-                absent = stored[j].value is None and stored[j].data_type != "str"
-                values[j] = UNCALCULATED if absent else stored[j].value
-        yield values
+    number = -1
+    try:
+        for number, row in enumerate(sheet.iter_rows()):
+            values = [cell.value for cell in row]
+            if formulas := [j for j, cell in enumerate(row) if cell.data_type == "f"]:
+                stored = next(cells for position, cells in result_rows if position == number)
+                for j in formulas:
+                    # A result of "" has no value either, but is typed as text.
+                    absent = stored[j].value in placeholders and stored[j].data_type != "str"
+                    values[j] = UNCALCULATED if absent else stored[j].value
+            yield values
+    except (TokenizerError, TranslatorError):
+        # Only filled-down formulas are parsed. A spreadsheet wrote those, and so calculated them.
+        yield from (
+            [c.value for c in cells] for position, cells in result_rows if position > number
+        )
