@@ -9,6 +9,8 @@ from sklearn.preprocessing import scale
 
 import rwp
 
+SEEDS = (101, 102, 103)
+
 
 def gaussian(n: int, n_rows: int, d: int, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return X, y and coef for standard normal features and noise, with ‖coef‖ = 1."""

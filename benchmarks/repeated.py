@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 import rwp
-from benchmarks.inputs import gaussian, real
+from benchmarks.inputs import SEEDS, gaussian, real
 from benchmarks.measure import Comparison, check_equal, timed, typical
-from benchmarks.solvers import HIGHS_DEFAULT_TOLERANCE, SEEDS
+from benchmarks.solvers import HIGHS_DEFAULT_TOLERANCE
 from rwp.radius.bootstrap import draw_targets
 from rwp.radius.methods import Request
 from rwp.transport.costs import as_cost

@@ -1,9 +1,11 @@
 """Large problems: time beside a k-d tree and a matrix product, growth, and peak memory."""
 
 import resource
+import statistics
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -12,32 +14,33 @@ from scipy.spatial import cKDTree
 from threadpoolctl import threadpool_limits
 
 import rwp
-from benchmarks.inputs import gaussian, warm_up
+from benchmarks.inputs import SEEDS, gaussian, warm_up
 from benchmarks.measure import Comparison, timed
 from rwp.transport.costs import as_cost
 from rwp.transport.losses import as_loss
 from rwp.transport.sample import as_sample
 from rwp.transport.search import MoveSearch
 
-SEED = 101
 RADIUS = 0.1
 GIGABYTE = 1000
+LARGE_BUDGET = 2.0  # Seconds, for a median of several runs.
 
 
 def _run(job: str, n: int, n_rows: int, d: int, n_jobs: int | None) -> tuple[float, float]:
-    def call(*sizes: int) -> Callable[[], rwp.ProfileResult | rwp.FitResult]:
-        X, y, coef = gaussian(*sizes, SEED)
-        if job == "Profile":
-            return lambda: rwp.wasserstein_profile(X, y, coef, n_jobs=n_jobs)
-        return lambda: rwp.solve(X, y, RADIUS, n_jobs=n_jobs)
+    def seconds(seed: int) -> float:
+        X, y, coef = gaussian(n, n_rows, d, seed)
+        call = rwp.wasserstein_profile if job == "Profile" else rwp.solve
+        third = coef if job == "Profile" else RADIUS
+        result, median = timed(partial(call, X, y, third, n_jobs=n_jobs), LARGE_BUDGET)
+        if result.status != "optimal":
+            raise AssertionError(f"{job} at n={n}, N={n_rows}, d={d} was not certified.")
+        return median
 
     with threadpool_limits(1):
         warm_up()
-        result, seconds = timed(call(n, n_rows, d))
-    if result.status != "optimal":
-        raise AssertionError(f"{job} at n={n}, N={n_rows}, d={d} was not certified.")
+        typical = statistics.geometric_mean(map(seconds, SEEDS))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return seconds, peak / (1e6 if sys.platform == "darwin" else 1e3)
+    return typical, peak / (1e6 if sys.platform == "darwin" else 1e3)
 
 
 def isolated(job: str, *sizes: int, n_jobs: int | None = None) -> tuple[float, float]:
@@ -51,8 +54,8 @@ def _memory(job: str, megabytes: float) -> Comparison:
 
 
 def million_rows(_: Path | None) -> Iterator[Comparison]:
-    X = gaussian(100_000, 1_000_000, 3, SEED)[0]
-    tree = timed(lambda: cKDTree(X).query(X[:100_000]))[1]
+    X = gaussian(100_000, 1_000_000, 3, SEEDS[0])[0]
+    tree = timed(lambda: cKDTree(X).query(X[:100_000]), LARGE_BUDGET)[1]
     for job, n, d in [("Profile", 100_000, 3), ("Fit", 10_000, 5)]:
         name = f"{job}, n={n:,}, N=1,000,000, d={d}"
         seconds, megabytes = isolated(job, n, 1_000_000, d)
@@ -69,7 +72,7 @@ def million_rows(_: Path | None) -> Iterator[Comparison]:
 def many_features(_: Path | None) -> Iterator[Comparison]:
     n, n_rows, d = 2000, 200_000, 50
     sizes = f"n={n:,}, N={n_rows:,}, d={d}"
-    X, y, coef = gaussian(n, n_rows, d, SEED)
+    X, y, coef = gaussian(n, n_rows, d, SEEDS[0])
     sample = as_sample(X, y, classification=False)
     f, block = X @ coef, np.empty((n, 200))
 

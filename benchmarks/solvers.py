@@ -8,11 +8,10 @@ from pathlib import Path
 import cvxpy as cp
 
 import rwp
-from benchmarks.inputs import gaussian, real
+from benchmarks.inputs import SEEDS, gaussian, real
 from benchmarks.measure import Comparison, check_equal, timed, typical
 from tests.reference import Dense
 
-SEEDS = (101, 102, 103)
 HIGHS_DEFAULT_TOLERANCE = 1e-7
 CLARABEL_REDUCED_TOLERANCE = 5e-5
 RADIUS = 0.4

@@ -7,9 +7,8 @@ from pathlib import Path
 import numpy as np
 
 import rwp
-from benchmarks.inputs import gaussian
+from benchmarks.inputs import SEEDS, gaussian
 from benchmarks.measure import Comparison, check_equal, timed, typical
-from benchmarks.solvers import SEEDS
 from tests.free_reference import penalised_problem
 
 N_ROWS, DIMENSION, PENALTY = 2000, 30, 0.02

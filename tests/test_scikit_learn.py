@@ -140,7 +140,10 @@ NOT_NUMBERS = {
     "durations": (DAYS - DAYS[0], "dates or times"),
     "text": (pd.Series(["north", "south", None] * 4), "text, such as 'north'.*get_dummies"),
     "categories": (pd.Series(["north", "south"] * 6, dtype="category"), "text"),
-    "a stray word": (pd.Series([1.5, "2"] * 5 + ["many", 3]), "text, such as 'many' in row 10.*Correct such"),
+    "a stray word": (
+        pd.Series([1.5, "2"] * 5 + ["many", 3]),
+        "text.*'many' in row 10.*Correct",
+    ),
     "intervals": (pd.cut(pd.Series(range(12)), 3), "text.*get_dummies"),
 }
 

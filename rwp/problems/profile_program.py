@@ -13,7 +13,7 @@ from rwp.transport.search import Moves, MoveSearch
 # Moments are scaled so that an ordinary move changes them by about 1.
 _FEASIBILITY = 1e-9
 _ROUNDING = 1e-14
-_WARM_GAP = 0.03
+_WARM_GAP, _WARM_ROUNDS = 0.03, 60
 
 
 class ProfileProgram:
@@ -86,10 +86,10 @@ class ProfileProgram:
                 moves,
                 gap=_WARM_GAP * promise,
                 tol=tol,
-                max_iter=max_iter,
+                max_iter=min(max_iter, _WARM_ROUNDS),
                 stop=lambda best: misleads(best) or (stop is not None and stop(best)),
             )
-            if not misleads(found):
+            if found.status != "iteration_limit" and not misleads(found):
                 return found
         start = shift * (self._first_length(distance) / distance)
         gap = 0.3 * abs(float(start @ shift))

@@ -16,6 +16,8 @@ from rwp.radius.shared_moves import SharedMoves
 from rwp.solvers.working_set import MAX_ITER, TOL, Solution
 
 _ROUGH = 0.03
+# Bounds this close, though short of the tolerance, are far inside the Monte Carlo error.
+_CLOSE = 1e-6
 # In more dimensions, the hull of a few hundred points holds hardly any of the others.
 _MAX_MIXING_DIMENSION = 7
 _CORNERS_PER_DIMENSION = 5
@@ -159,7 +161,8 @@ class ProfileDraws:
         better = (bounds > self.lower) & ~self.exact
         self.lower[better] = np.minimum(bounds, self.upper)[better]
         self._multipliers[draw] = solution.x
-        if solution.status == "iteration_limit":
+        close = solution.value - solution.plan.bound <= _CLOSE * abs(solution.value)
+        if solution.status == "iteration_limit" and not close:
             warnings.warn(
                 f"A resampled profile was not certified in {MAX_ITER} rounds, so its lower bound "
                 "stands in for it and δ* may be too small. Standardising the features may help.",

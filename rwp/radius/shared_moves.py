@@ -7,8 +7,9 @@ from rwp.solvers.restricted import solve_restricted
 from rwp.solvers.working_set import Solution
 from rwp.transport.search import Moves
 
-_MAX_MOVES_PER_ROW = 12
-_ATTEMPTS = 4
+_MAX_MOVES_PER_ROW = 40
+_MAX_ENTRIES = 2**24
+_ATTEMPTS = 7
 
 
 class SharedMoves:
@@ -25,10 +26,10 @@ class SharedMoves:
         program, n, x = self._program, self._program.n_rows, solution.x
         self._stiffness = -solution.value / float(x @ x)
         found = program.pieces(solution.working_set)
-        useful = (found.slacks(x) <= -0.05 * solution.value) & (found.moves.cost > 0)
-        self._plan_size += 0.3 * (int(np.count_nonzero(useful)) - self._plan_size)
-        if len(self._pieces.row) <= _MAX_MOVES_PER_ROW * n:
-            moves = self._pieces.moves.join(found.moves.take(np.flatnonzero(useful)))
+        slack = np.where(found.moves.cost > 0, found.slacks(x), np.inf) / -solution.value
+        self._plan_size += 0.3 * (int(np.count_nonzero(slack <= 0.03)) - self._plan_size)
+        if len(self._pieces.row) <= min(_MAX_MOVES_PER_ROW * n, 2 * n + _MAX_ENTRIES // len(x)):
+            moves = self._pieces.moves.join(found.moves.take(np.flatnonzero(slack <= 0.3)))
             _, first = np.unique(moves.column * n + moves.row, return_index=True)
             self._pieces, self._response = program.pieces(moves.take(np.sort(first))), None
 
@@ -64,12 +65,11 @@ class SharedMoves:
                 gap=3 * level,
                 target=0.3 * level if scouting else precision,
                 feasible=not scouting,
-                max_steps=25,
             )
             if not scouting:
                 cost = min(cost, -program.certify(pieces, found.share, found.x).bound)
             # When the moves barely reach the target, the multiplier runs off and says nothing.
-            if scouting or (cost < np.inf and found.x @ found.x <= 10 * (x @ x)):
+            if scouting or (cost < np.inf and found.x @ found.x <= 1e4 * (x @ x)):
                 x = found.x
             if cost <= level or has_all:
                 break

@@ -109,8 +109,9 @@ def minimize(
         damping = caution / program.lengths(best.x) ** 2
         target = max((0.3 if improved else 0.05) * error, 0.1 * goal)
         # At a tiny gap, rounding hides nearly flat directions. If the bounds have failed to meet
-        # there, start again from a wide gap.
-        retreat = 1e-4 * abs(best.value) if best.plan.bound > -np.inf and target <= goal else 0.0
+        # there, start again from a wide gap. That can drift along a flat one, so not every time.
+        failed = best.plan.bound > -np.inf and target <= goal
+        retreat = 1e-4 * abs(best.value) if failed and attempts % 8 < 4 else 0.0
         x, share, gap, known = solve_restricted(
             program,
             pieces,
