@@ -80,9 +80,9 @@ class CentralPath:
 
         def evaluate() -> tuple[np.ndarray, float, float]:
             f = theta @ features
-            losses = _plain(loss.value(labels, f))
+            losses = loss.value(labels, f) + self._offsets
             return f, *kernels.measure(
-                layers, losses, matrix, self._offsets, linear, hessian, x, share, work, values
+                layers, losses, matrix, linear, hessian, x, share, work, values
             )
 
         f, height, _ = evaluate()

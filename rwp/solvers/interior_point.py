@@ -348,7 +348,6 @@ def measure(
     layers: np.ndarray,
     losses: np.ndarray,
     matrix: np.ndarray,
-    offsets: np.ndarray,
     linear: np.ndarray,
     hessian: np.ndarray,
     x: np.ndarray,
@@ -359,7 +358,7 @@ def measure(
     """Write the curved pieces' ``values``. Return the objective, and what the shares miss of it."""
     tops, height, shortfall = work[0][_WEIGHT], 0.0, 0.0
     for k in range(len(values)):
-        values[k] = losses[k] + offsets[k] + x[-1] * matrix[-1, k]
+        values[k] = losses[k] + x[-1] * matrix[-1, k]
     _over_rows(layers, values, np.True_, work[2][0], tops)
     for k in range(layers[-1]):
         shortfall += share[k] * (tops[k] - values[k])
