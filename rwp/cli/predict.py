@@ -41,7 +41,7 @@ def predict(
 
     from rwp.cli.tables import Feature, Schema, read_table
 
-    if file.suffix.lower() == ".json" != model_file.suffix.lower():
+    if file.suffix.lower() == ".json" and model_file.suffix.lower() != ".json":
         raise click.UsageError(f"The model comes first: rwp predict {file} {model_file}")
     protect_inputs([model_file, file], [out])
     model = rwp.load_model(model_file)

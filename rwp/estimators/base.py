@@ -29,7 +29,7 @@ def checked_features(estimator: BaseEstimator, X: ArrayLike, *, reset: bool) -> 
         if np.asarray(X, dtype=object).ndim == 2:
             _refuse_other_than_numbers(pd.DataFrame(X))
         raise
-    if isinstance(X, pd.DataFrame) and not np.isfinite(features).all():
+    if reset and isinstance(X, pd.DataFrame) and not np.isfinite(features).all():
         as_features(pd.DataFrame(features, columns=X.columns))  # Refuses, with the column's name.
     return features
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from rwp.transport import scan
+from rwp.transport.compiled import fmin, kernel
 from rwp.transport.queries import in_threads
 
 # Points as rows, destinations as columns, and the norm between them.
@@ -12,8 +13,19 @@ Coordinates = tuple[np.ndarray, np.ndarray, scan.Norm]
 def least_in_table(costs: np.ndarray, width: int) -> np.ndarray:
     """Return the least of each row's ``costs`` in each block."""
     least = np.empty((-(-costs.shape[1] // width), len(costs)))
-    scan.fill_block_minima(costs, width, least)
+    _fill_minima(costs, width, least)
     return least
+
+
+@kernel
+def _fill_minima(costs: np.ndarray, width: int, out: np.ndarray) -> None:
+    """Write the least of ``costs[i]`` within each block of ``width`` to ``out[block, i]``."""
+    for i in range(len(costs)):
+        for block in range(len(out)):
+            part, least = costs[i, block * width : (block + 1) * width], np.inf
+            for j in range(len(part)):
+                least = fmin(least, part[j])
+            out[block, i] = least
 
 
 def least_in_space(coordinates: Coordinates, width: int, threads: int) -> np.ndarray:

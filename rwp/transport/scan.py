@@ -220,17 +220,6 @@ def _block_tops(
 
 
 @kernel
-def fill_block_minima(costs: np.ndarray, width: int, out: np.ndarray) -> None:
-    """Write the least of ``costs[i]`` within each block of ``width`` to ``out[block, i]``."""
-    for i in range(len(costs)):
-        for block in range(len(out)):
-            part, least = costs[i, block * width : (block + 1) * width], np.inf
-            for j in range(len(part)):
-                least = fmin(least, part[j])
-            out[block, i] = least
-
-
-@kernel
 def scan_blocks(
     visits: np.ndarray,
     least_costs: np.ndarray,

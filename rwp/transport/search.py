@@ -1,6 +1,7 @@
 """The search for each labeled row's best allowed move."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -62,7 +63,6 @@ class MoveSearch:
         self.geometry = cost.bind(sample.X)
         self._finder = make_finder(sample, self.geometry, thread_count(n_jobs))
         self._zeros, self._everyone = np.zeros(len(sample.X)), np.ones(sample.n_labeled, dtype=bool)
-        self._classes = [(own, sample.labeled[~own]) for own in sample.y == _LABELS]
         self.near_cost, self.far_cost = self._typical_costs()
 
     def stay(self) -> Moves:
@@ -100,6 +100,11 @@ class MoveSearch:
         columns, gains = records.column[rows], floor.copy()
         gains[rows] = records.gain[rows]
         return gains, Moves(rows, columns, records.cost[rows], labels[rows], f[columns])
+
+    @cached_property
+    def _classes(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each class: which labeled rows have it, and the rows of X that have the other."""
+        return [(own, self.sample.labeled[~own]) for own in self.sample.y == _LABELS]
 
     def _search_classes(self, records: Records, score: Score, price: float) -> np.ndarray:
         """Search with one score per destination and class. Return the labels on arrival."""
