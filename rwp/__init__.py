@@ -27,6 +27,7 @@ _EXPORTS = {
     ],
     "estimators.splitting": ["LabeledKFold", "add_unlabeled"],
     "models.base": ["CustomModel", "DataModel"],
+    "models.empirical": ["EmpiricalModel"],
     "models.synthetic": [
         "CorrelatedLinearModel",
         "GaussianLinearModel",

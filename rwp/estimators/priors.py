@@ -104,15 +104,6 @@ def spread_sample(X: np.ndarray, count: int) -> np.ndarray:
     return order[((np.arange(count) + 0.5) * len(X) / count).astype(int)]
 
 
-def shares_below(X: np.ndarray) -> np.ndarray:
-    """Return mid-ranks as shares. Rounding keeps ties the same in any units."""
-    shares = np.empty_like(X)
-    for j, column in enumerate(X.T.round(9)):
-        _, position, counts = np.unique(column, return_inverse=True, return_counts=True)
-        shares[:, j] = (np.cumsum(counts) - counts / 2)[position] / len(X)
-    return shares
-
-
 def _kernel_features(X: np.ndarray, n: int, metric: str) -> np.ndarray:
     """Return Nyström's features for the kernel exp(−metric), with labeled rows as landmarks."""
     landmarks = spread_sample(X[:n], _MAX_LANDMARKS)

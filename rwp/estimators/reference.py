@@ -14,13 +14,12 @@ from rwp.estimators.priors import (
     principal_axes,
     priors,
     relevance,
-    shares_below,
     spread_sample,
 )
 from rwp.solvers.newton import fit_weighted
 from rwp.transport.losses import LogisticLoss
 from rwp.transport.sample import Sample
-from rwp.transport.units import standardize, whiten
+from rwp.transport.units import shares_below, standardize, whiten
 
 _POOL_ROWS = 2000
 _POOL_ROWS_PER_LABEL = 4

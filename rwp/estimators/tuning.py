@@ -7,7 +7,7 @@ import numpy as np
 
 from rwp.problems.path import Problem, RadiusPath
 from rwp.problems.report import Summary, report
-from rwp.transport.costs import COSTS, Cost
+from rwp.transport.costs import Cost, name_cost
 from rwp.transport.sample import Sample
 
 # Sets up the estimator's problem for any rows and cost.
@@ -75,9 +75,3 @@ class Tuning:
 def unit_ridge(sample: Sample) -> float:
     """Return the ridge that weighs about as much as one labeled row."""
     return float(sample.X.var(axis=0).mean()) / sample.n_labeled or 1.0
-
-
-def name_cost(cost: Cost) -> str:
-    """Return the name under which a cost can be asked for, or else its type."""
-    names = [name for name, known in COSTS.items() if known == cost]
-    return names[0] if names else type(cost).__name__.lstrip("_")

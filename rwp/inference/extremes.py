@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rwp.inference.adversary import attack
-from rwp.inference.setting import Setting
+from rwp.radius.request import Request
 from rwp.transport.search import Moves
 
 _TOL = 1e-3
@@ -30,50 +30,52 @@ class _Point(NamedTuple):
     stiffness: np.ndarray
 
 
-def farthest(setting: Setting, radius: float, direction: np.ndarray) -> np.ndarray | None:
+def farthest(request: Request, radius: float, direction: np.ndarray) -> np.ndarray | None:
     """Return the coefficients with the greatest ``direction @ coef``, or None if unbounded."""
-    search, basis = setting.search, setting.design.basis
-    n, center = search.sample.n_labeled, setting.pilot.coef
+    search, basis = request.search, request.design.basis
+    n, center = search.sample.n_labeled, request.pilot.coef
     moves, mass = search.stay(), np.full(n, 1 / n)
-    point, price = _evaluate(setting, center, moves, mass), 0.0
+    point, price = _evaluate(request, center, moves, mass), 0.0
     for _ in range(_MAX_CLIMBS):
-        influence = point.Z @ _solve(point.stiffness, direction @ basis)
+        response = _solve(point.stiffness, direction @ basis)
+        influence = point.Z @ response
         found = attack(search, point.f, radius, tol=_TOL / 3, factor=influence, price=price)
         price, offered = found.price, found.plan.moves
         offered_mass = found.plan.share / n
         slope = search.loss.derivative(offered.label, point.f[offered.column])
         promise = -offered_mass @ (slope * influence[offered.column])
+        promise -= request.ridge * point.coef @ basis @ response
         if promise <= _TOL * direction @ (point.coef - center):
             break
         moves = moves.join(offered)
         for step in 0.5 ** np.arange(_MAX_HALVINGS):
             mixed = np.concatenate([(1 - step) * mass, step * offered_mass])
-            trial = _refit(setting, point.coef, moves, mixed)
+            trial = _refit(request, point.coef, moves, mixed)
             if trial is not None and direction @ (trial.coef - point.coef) > 0.25 * step * promise:
                 break
         else:
             break
-        if _is_far(setting, trial.coef):
+        if _is_far(request, trial.coef):
             return None
         point, moves, mass = trial, moves.take(np.flatnonzero(mixed)), mixed[mixed > 0]
     return point.coef
 
 
-def _refit(setting: Setting, coef: np.ndarray, moves: Moves, mass: np.ndarray) -> _Point | None:
+def _refit(request: Request, coef: np.ndarray, moves: Moves, mass: np.ndarray) -> _Point | None:
     """Solve a plan's estimating equation by Newton's method. Return None if that fails.
 
     Where the plan separates the classes, the equation is met ever more closely far away.
     """
-    basis, point = setting.design.basis, _evaluate(setting, coef, moves, mass)
-    unit = _unit(setting)
+    basis, point = request.design.basis, _evaluate(request, coef, moves, mass)
+    unit = _unit(request)
     for _ in range(_MAX_NEWTON_STEPS):
         step, miss = _solve(point.stiffness, point.moment), np.linalg.norm(point.moment)
         if miss <= 1e-7 * unit and (
-            np.linalg.norm(step) <= 1e-7 * unit or _is_far(setting, point.coef)
+            np.linalg.norm(step) <= 1e-7 * unit or _is_far(request, point.coef)
         ):
             return point
         for length in 0.5 ** np.arange(_MAX_HALVINGS):
-            trial = _evaluate(setting, point.coef + length * basis @ step, moves, mass)
+            trial = _evaluate(request, point.coef + length * basis @ step, moves, mass)
             if np.linalg.norm(trial.moment) < miss:
                 break
         else:
@@ -82,36 +84,38 @@ def _refit(setting: Setting, coef: np.ndarray, moves: Moves, mass: np.ndarray) -
     return None
 
 
-def _evaluate(setting: Setting, coef: np.ndarray, moves: Moves, mass: np.ndarray) -> _Point:
-    sample, loss = setting.sample, setting.loss
-    equation = setting.equation(coef)
+def _evaluate(request: Request, coef: np.ndarray, moves: Moves, mass: np.ndarray) -> _Point:
+    sample, loss = request.sample, request.loss
+    equation = request.equation(coef)
     Z, f = equation.program.Z, sample.X @ coef + equation.intercept
     arrived, there = Z[moves.column], f[moves.column]
     pull = -mass * loss.derivative(moves.label, there)
     stiffness = (arrived.T * (mass * loss.curvature(moves.label, there))) @ arrived
-    if setting.fit_intercept and loss.classification:
+    if request.fit_intercept and loss.classification:
         # The mean at which z is centred is weighted by the curvature, so it moves with the model.
         own, h = f[sample.labeled], _THIRD_DERIVATIVE_STEP
         change = (loss.curvature(sample.y, own + h) - loss.curvature(sample.y, own - h)) / (2 * h)
         change /= loss.curvature(sample.y, own).sum() + 1e-300
         stiffness += pull.sum() * (Z[sample.labeled].T * change) @ Z[sample.labeled]
-    return _Point(coef, Z, f, pull @ arrived, stiffness)
+    basis, ridge = request.design.basis, request.ridge
+    moment = pull @ arrived - ridge * coef @ basis
+    return _Point(coef, Z, f, moment, stiffness + ridge * basis.T @ basis)
 
 
 def _solve(matrix: np.ndarray, vector: np.ndarray) -> np.ndarray:
     return np.linalg.lstsq(matrix, vector, rcond=1e-12)[0]
 
 
-def _unit(setting: Setting) -> float:
+def _unit(request: Request) -> float:
     """Return an ordinary size for the linear prediction."""
-    y = setting.sample.y
-    if setting.loss.classification:
+    y = request.sample.y
+    if request.loss.classification:
         return 1.0
-    return float(np.std(y) if setting.fit_intercept else np.sqrt(np.mean(y**2)))
+    return float(np.std(y) if request.fit_intercept else np.sqrt(np.mean(y**2)))
 
 
-def _is_far(setting: Setting, coef: np.ndarray) -> bool:
-    change = setting.sample.X @ (coef - setting.pilot.coef)
-    if setting.fit_intercept:
+def _is_far(request: Request, coef: np.ndarray) -> bool:
+    change = request.sample.X @ (coef - request.pilot.coef)
+    if request.fit_intercept:
         change -= change.mean()
-    return bool(np.sqrt(np.mean(change**2)) > _FAR * _unit(setting))
+    return bool(np.sqrt(np.mean(change**2)) > _FAR * _unit(request))

@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rwp.inference.extremes import farthest
-from rwp.inference.setting import Setting
 from rwp.problems.profile import checked_coef
 from rwp.problems.report import Summary, report
-from rwp.radius.methods import bootstrap_draws, pilot_notes
+from rwp.radius.bootstrap import bootstrap_draws, prior_notes
 from rwp.radius.ranks import quantile_ranks
+from rwp.radius.request import Request
+from rwp.radius.sampling_bias import sampling_notes
 from rwp.transport.checks import check_count, check_fraction
 from rwp.transport.costs import CostLike
 from rwp.transport.losses import Loss
@@ -46,11 +47,11 @@ class ConfidenceRegion:
     lower: np.ndarray
     upper: np.ndarray
     notes: tuple[str, ...]
-    _setting: Setting = field(repr=False)
+    _request: Request = field(repr=False)
 
     def contains(self, coef: ArrayLike) -> bool:
         """Return whether R_n(coef) ≤ δ*. Unlike the ranges, this is exact."""
-        return self._setting.profile(checked_coef(coef, len(self.coef))) <= self.radius
+        return self._request.profile(checked_coef(coef, len(self.coef))) <= self.radius
 
     def outline(self, first: int, second: int, *, n_directions: int = 36) -> np.ndarray:
         """Return the region's extreme points in the plane of two coefficients, given by position.
@@ -69,7 +70,7 @@ class ConfidenceRegion:
             if np.isfinite(widths).all():
                 direction = np.zeros(d)
                 direction[pair] = np.cos(angle) * widths[1], np.sin(angle) * widths[0]
-                point = farthest(self._setting, self.radius, direction)
+                point = farthest(self._request, self.radius, direction)
             if point is None:
                 raise ValueError(
                     f"The region is unbounded in the plane of coefficients {first} and {second}, "
@@ -99,6 +100,7 @@ def confidence_region(
     loss: str | Loss = "squared",
     cost: CostLike = None,
     fit_intercept: bool = True,
+    ridge: float = 0.0,
     confidence_level: float = 0.95,
     n_resamples: int = 999,
     rng: np.random.Generator | int | None = None,
@@ -123,29 +125,31 @@ def confidence_region(
     (False, True)
     """
     level = check_fraction("confidence_level", confidence_level)
-    setting = Setting.of(X, y, loss, cost, fit_intercept, n_resamples, rng, n_jobs)
-    d = setting.sample.X.shape[1]
+    request = Request.of(X, y, loss, cost, fit_intercept, n_resamples, rng, n_jobs, ridge)
+    d = request.sample.X.shape[1]
     if d > MAX_REGION_FEATURES:
         raise ValueError(
             f"X has {d:,} features, and a region's ranges are limited to {MAX_REGION_FEATURES}. "
             "Select features, or test given coefficients instead."
         )
     _, rank, _ = quantile_ranks(level, n_resamples)
-    radius = bootstrap_draws(setting).order_statistic(rank)
+    radius = bootstrap_draws(request).order_statistic(rank)
     ends = np.tile([[-np.inf], [np.inf]], d)
-    notes = list(pilot_notes(setting.pilot))
-    if setting.pilot.penalised:
-        notes.append("With separable classes the region is unbounded, and no range is given.")
-    elif radius == np.inf:
+    notes = [*prior_notes(request), *sampling_notes(request.sample)]
+    if radius == np.inf:
         notes.append(
-            "δ* is infinite, so no model can be ruled out. Label more rows, add unlabeled ones, "
-            "use fewer features, or lower the confidence level."
+            "δ* is infinite, so no model can be ruled out. Add unlabeled rows, use fewer "
+            "features, or lower the confidence level."
+        )
+    elif not request.ridge and (request.pilot.separable or request.pilot.interpolates):
+        notes.append(
+            "The labels do not bound the coefficients, so no range is given. With a ridge they do."
         )
     else:
-        identified = _identified(setting)
+        identified = _identified(request)
         for j in np.flatnonzero(identified):
             for side, sign in enumerate([-1.0, 1.0]):
-                if (point := farthest(setting, radius, sign * np.eye(d)[j])) is not None:
+                if (point := farthest(request, radius, sign * np.eye(d)[j])) is not None:
                     ends[side, j] = point[j]
         if not identified.all():
             notes.append(
@@ -160,16 +164,18 @@ def confidence_region(
     return ConfidenceRegion(
         radius=radius,
         confidence_level=level,
-        coef=setting.pilot.coef,
+        coef=request.pilot.coef,
         lower=ends[0],
         upper=ends[1],
         notes=tuple(notes),
-        _setting=setting,
+        _request=request,
     )
 
 
-def _identified(setting: Setting) -> np.ndarray:
+def _identified(request: Request) -> np.ndarray:
     """Return which coefficients the labeled rows determine: those whose axis the rows span."""
-    scale = standardize(setting.sample.X)[2]
-    span = np.linalg.qr(setting.pilot.design.basis / scale[:, None])[0]
+    if request.ridge:
+        return np.ones(request.sample.X.shape[1], dtype=bool)
+    scale = standardize(request.sample.X)[2]
+    span = np.linalg.qr(request.pilot.design.basis / scale[:, None])[0]
     return np.vecdot(span, span) > 1 - 1e-9

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rwp.inference.setting import Setting
 from rwp.problems.profile import checked_coef
 from rwp.problems.report import Summary, report
-from rwp.radius.methods import bootstrap_draws, pilot_notes
+from rwp.radius.bootstrap import bootstrap_draws, prior_notes
+from rwp.radius.ranks import effective_count
+from rwp.radius.request import Request
+from rwp.radius.sampling_bias import sampling_notes
 from rwp.transport.costs import CostLike
 from rwp.transport.losses import Loss
 
@@ -60,6 +62,7 @@ def profile_test(
     loss: str | Loss = "squared",
     cost: CostLike = None,
     fit_intercept: bool = True,
+    ridge: float = 0.0,
     n_resamples: int = 999,
     rng: np.random.Generator | int | None = None,
     n_jobs: int | None = None,
@@ -71,7 +74,7 @@ def profile_test(
 
     Parameters
     ----------
-    X, y, coef, loss, cost, n_jobs
+    X, y, coef, loss, cost, ridge, n_jobs
         As in `wasserstein_profile`.
     fit_intercept, n_resamples, rng
         As in `select_radius`. An intercept is refitted, and is not tested.
@@ -89,13 +92,14 @@ def profile_test(
     >>> profile_test(X, y, [0.0, 0.0], n_resamples=99, rng=rng).pvalue
     0.01
     """
-    setting = Setting.of(X, y, loss, cost, fit_intercept, n_resamples, rng, n_jobs)
-    coef = checked_coef(coef, setting.sample.X.shape[1])
-    draws = bootstrap_draws(setting)
-    statistic = setting.profile(coef)
-    reached = draws.count_from(statistic)
+    request = Request.of(X, y, loss, cost, fit_intercept, n_resamples, rng, n_jobs, ridge)
+    coef = checked_coef(coef, request.sample.X.shape[1])
+    draws = bootstrap_draws(request)
+    statistic = request.profile(coef)
+    reaching = draws.reaching(statistic)
+    reached = int(draws.weights @ reaching)
     pvalue = (1 + reached) / (1 + n_resamples)
-    notes = list(pilot_notes(setting.pilot))
+    notes = [*prior_notes(request), *sampling_notes(request.sample)]
     if reached == 0:
         notes.append(
             "No resample reached R_n, so the p-value is the least that this many can give."
@@ -103,12 +107,12 @@ def profile_test(
     elif statistic == np.inf:
         notes.append(
             f"R_n is infinite, and so are {reached} of the resamples, which sets a floor to the "
-            "p-value. Label more rows, add unlabeled ones, or use fewer features."
+            "p-value. Add unlabeled rows, or use fewer features."
         )
     return ProfileTestResult(
         statistic=statistic,
         pvalue=pvalue,
-        standard_error=math.sqrt(pvalue * (1 - pvalue) / n_resamples),
+        standard_error=math.sqrt(pvalue * (1 - pvalue) / effective_count(reaching, draws.weights)),
         n_resamples=n_resamples,
         notes=tuple(notes),
     )
@@ -121,18 +125,19 @@ def resample_profile(
     loss: str | Loss = "squared",
     cost: CostLike = None,
     fit_intercept: bool = True,
+    ridge: float = 0.0,
     n_resamples: int = 199,
     rng: np.random.Generator | int | None = None,
     n_jobs: int | None = None,
 ) -> np.ndarray:
     """Draw from the bootstrap's law of R_n at the true model, for a plot.
 
-    Parameters are those of `profile_test`. Each draw takes a solve, which stops a few percent
+    Parameters are those of `profile_test`. Each draw takes a solve, which stops at most 3%
     short of the exact value. A draw may be ∞.
 
     Returns
     -------
     ndarray of shape (n_resamples,)
     """
-    setting = Setting.of(X, y, loss, cost, fit_intercept, n_resamples, rng, n_jobs)
-    return bootstrap_draws(setting).rough_values()
+    request = Request.of(X, y, loss, cost, fit_intercept, n_resamples, rng, n_jobs, ridge)
+    return request.rng.permutation(bootstrap_draws(request, thin=False).rough_values())

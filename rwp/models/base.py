@@ -24,12 +24,15 @@ class DataModel(ABC):
     coef : tuple of float
         The true coefficients β*.
     loss : {"squared", "logistic"}
+    ridge : float
+        The weight of ‖coef‖² / 2 that is added to the loss. It is 0 unless the model says so.
     intrinsic_dimension : int
         The dimension of the set on which x lies.
     """
 
     coef: Any
     loss: str = "squared"
+    ridge: float = 0.0
     intrinsic_dimension: Any
 
     def __post_init__(self) -> None:

@@ -48,9 +48,15 @@ class FreeForm:
     def has_profile(self) -> bool:
         return self.power == 2 and self.order == 2
 
-    def balancing_radius(self, X: np.ndarray, residuals: np.ndarray) -> np.ndarray:
-        """Return, for each row of residuals, the radius whose penalty equals their gradient."""
-        gradient = np.linalg.norm(residuals @ X @ self.root / len(X), self.order, axis=-1)
+    def balancing_radius(
+        self, X: np.ndarray, residuals: np.ndarray, target: np.ndarray | float = 0.0
+    ) -> np.ndarray:
+        """Return, for each row of residuals, the radius whose penalty equals their gradient.
+
+        ``target`` is the part of the mean of x · residual that a ridge balances.
+        """
+        moments = residuals @ X / len(X) - target
+        gradient = np.linalg.norm(moments @ self.root, self.order, axis=-1)
         if self.power == 1:
             return gradient / self.slope
         return gradient**2 / np.maximum(np.mean(residuals**2, axis=-1), 1e-300)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rwp.problems.free_forms import FreeForm, free_form
-from rwp.problems.free_moments import MomentProfile
+from rwp.problems.free_moments import project_moments
 from rwp.problems.free_results import FreeProfileResult
 from rwp.transport.costs import CostLike, as_cost
 from rwp.transport.losses import Loss, SquaredLoss
@@ -17,6 +17,7 @@ def free_profile(
     cost: CostLike,
     coef: np.ndarray,
     intercept: float | str | None,
+    ridge: float,
     *,
     tol: float,
     max_iter: int,
@@ -31,10 +32,10 @@ def free_profile(
     residual, local = y - X @ coef, form.inverse @ coef
     # The moves are combinations of the features and the residual, so d + 1 rows stand for all n.
     frame, rows = np.linalg.qr(np.column_stack([X @ form.root, residual]) / np.sqrt(n))
-    problem = MomentProfile(rows[:, :-1], local)
-    found = problem.solve(rows[None, :, -1], tol=tol, max_iter=max_iter)
+    T, E, target = rows[:, :-1], rows[None, :, -1], ridge / 2 * coef @ form.root
+    found = project_moments(T, E, local[None], target[None], tol=tol, max_iter=max_iter)
     lower, upper = float(found.lower[0]), float(found.upper[0])
-    direction = problem.direction @ form.inverse
+    direction = found.direction[0] @ form.inverse
     shifts = np.outer(frame @ found.along[0] * np.sqrt(n), direction)
     split = found.split[0] * direction
     across = found.across[0] @ form.inverse

@@ -11,11 +11,12 @@ from rwp.problems.free_profile import free_profile
 from rwp.problems.profile_program import ProfileProgram
 from rwp.problems.results import ProfileResult, plan_matrix
 from rwp.solvers.newton import best_constant
+from rwp.solvers.restricted import Plan
 from rwp.solvers.working_set import MAX_ITER, TOL, thinned_plan
-from rwp.transport.checks import check_count, check_fraction
+from rwp.transport.checks import check_count, check_fraction, check_nonnegative
 from rwp.transport.costs import CostLike, as_cost
-from rwp.transport.losses import Loss, as_loss, require_differentiable
-from rwp.transport.sample import as_sample
+from rwp.transport.losses import Loss, as_loss, require_differentiable, residual_factor
+from rwp.transport.sample import Sample, as_sample
 from rwp.transport.search import MoveSearch
 from rwp.transport.units import Design, whiten
 
@@ -31,6 +32,7 @@ def wasserstein_profile(
     loss: str | Loss = "squared",
     cost: CostLike = None,
     support: str = "pool",
+    ridge: float = 0.0,
     tol: float = TOL,
     max_iter: int = MAX_ITER,
     n_jobs: int | None = None,
@@ -38,7 +40,8 @@ def wasserstein_profile(
     """Compute R_n: the least cost of moving the labeled rows so that a model becomes optimal.
 
     R_n = min Σ π_ij c_ij over plans π with Σ π_ij z_j · r(y_i, θᵀz_j) = 0, where r is the
-    loss's residual. It is ∞ if there is no such plan.
+    loss's residual. It is ∞ if there is no such plan. With a ridge, the mean gradient of the loss
+    under π must be −ridge · coef in place of 0.
 
     Parameters
     ----------
@@ -59,6 +62,8 @@ def wasserstein_profile(
     support : {"pool", "free"}
         Where labeled rows may move: to the rows of X, or anywhere in R^d. The second is
         supervised DRO, whose default cost is "euclidean" unless the loss is the squared one.
+    ridge : float
+        The model must be optimal for the loss plus ridge/2 · ‖coef‖².
     tol : float
         The relative gap between the bounds at which to stop.
     max_iter : int
@@ -85,6 +90,7 @@ def wasserstein_profile(
     """
     loss = as_loss(loss)
     tol, max_iter = check_fraction("tol", tol), check_count("max_iter", max_iter)
+    ridge = check_nonnegative("ridge", ridge)
     sample = as_sample(X, y, classification=loss.classification)
     coef = checked_coef(coef, sample.X.shape[1])
     if isinstance(intercept, np.ndarray) and intercept.size == 1:  # As a classifier stores it.
@@ -96,10 +102,15 @@ def wasserstein_profile(
     if isinstance(intercept, bool):
         raise ValueError(f'intercept={intercept} is ambiguous. Use None, "free" or a number.')
     if is_free(support):
-        return free_profile(sample, loss, cost, coef, intercept, tol=tol, max_iter=max_iter)
+        return free_profile(sample, loss, cost, coef, intercept, ridge, tol=tol, max_iter=max_iter)
     search = MoveSearch(sample, loss, as_cost(cost), n_jobs)
-    design = whiten(sample.X, intercept=intercept is not None, resist_outliers=True)
-    return profile_at(search, design, coef, intercept, tol=tol, max_iter=max_iter)
+    design = profile_design(sample, intercept=intercept is not None)
+    return profile_at(search, design, coef, intercept, ridge=ridge, tol=tol, max_iter=max_iter)
+
+
+def profile_design(sample: Sample, *, intercept: bool) -> Design:
+    """Return the coordinates in which every profile of this sample is solved."""
+    return whiten(sample.X, intercept=intercept, resist_outliers=True)
 
 
 class Equation(NamedTuple):
@@ -110,22 +121,27 @@ class Equation(NamedTuple):
 
 
 def estimating_equation(
-    search: MoveSearch, design: Design, coef: np.ndarray, intercept: Intercept
+    search: MoveSearch, design: Design, coef: np.ndarray, intercept: Intercept, ridge: float = 0.0
 ) -> Equation:
     """Set up the profile of a model. ``design`` has an intercept unless ``intercept`` is None."""
     sample, loss = search.sample, search.loss
     require_differentiable(loss)
-    if intercept != "free":
+    if intercept == "free":
+        f = (sample.X - design.mean) @ coef
+        level = best_constant(loss, sample.y, f[sample.labeled])
+        f, constant = f + level, level - float(design.mean @ coef)
+        # Centring at this mean makes the equations insensitive, to first order, to the intercept.
+        weights = loss.curvature(sample.y, f[sample.labeled]) + 1e-300
+        Z = design.Z[:, :-1]
+        Z = Z - weights / weights.sum() @ Z[sample.labeled]
+    else:
         constant = float(intercept or 0.0)
-        return Equation(ProfileProgram(search, design.Z, sample.X @ coef + constant), constant)
-    f = (sample.X - design.mean) @ coef
-    constant = best_constant(loss, sample.y, f[sample.labeled])
-    f += constant
-    # Centring at this mean makes the equations insensitive, to first order, to the intercept.
-    weights = loss.curvature(sample.y, f[sample.labeled]) + 1e-300
-    Z = design.Z[:, :-1]
-    Z = Z - weights / weights.sum() @ Z[sample.labeled]
-    return Equation(ProfileProgram(search, Z, f), constant - float(design.mean @ coef))
+        Z, f = design.Z, sample.X @ coef + constant
+    target = np.zeros(Z.shape[1])
+    if ridge:
+        factor = residual_factor(loss, sample.y, f)
+        target[: design.basis.shape[1]] = ridge * factor * coef @ design.basis
+    return Equation(ProfileProgram(search, Z, f, target), constant)
 
 
 def profile_at(
@@ -134,11 +150,25 @@ def profile_at(
     coef: np.ndarray,
     intercept: Intercept,
     *,
+    ridge: float = 0.0,
     tol: float = TOL,
     max_iter: int = MAX_ITER,
 ) -> ProfileResult:
     """Compute a profile from checked input. ``search`` and ``design`` serve any number of calls."""
-    program, constant = estimating_equation(search, design, coef, intercept)
+    program, constant = estimating_equation(search, design, coef, intercept, ridge)
+    if ridge and (idle := _idle_part(design, coef)).any():
+        # No move changes the equation in a direction without variation, so none meets the ridge's.
+        given = intercept not in (None, "free")
+        return ProfileResult(
+            value=np.inf,
+            lower=np.inf,
+            upper=np.inf,
+            status="infeasible",
+            n_iter=0,
+            multiplier=np.append(idle, -design.mean @ idle) if given else idle,
+            plan=plan_matrix(Plan(program.stay, np.zeros(program.n_rows), -np.inf), search.sample),
+            intercept=constant,
+        )
     solution = program.solve(tol=tol, max_iter=max_iter)
     plan = thinned_plan(program, solution, tol)
     lower, upper, status = max(0.0, -solution.value), 0.0 - plan.bound, solution.status
@@ -163,6 +193,13 @@ def profile_at(
     )
     result.warn_unless_certified(tol)
     return result
+
+
+def _idle_part(design: Design, coef: np.ndarray) -> np.ndarray:
+    """Return the part of ``coef`` that changes no prediction, or 0 if that is only rounding."""
+    span = np.linalg.qr(design.basis)[0]
+    idle = coef - span @ (coef @ span)
+    return idle * (np.linalg.norm(idle) > 1e-7 * np.linalg.norm(coef))
 
 
 def null_radius(search: MoveSearch, design: Design) -> float:

@@ -1,7 +1,6 @@
 """The profile's dual, as a program for the working-set engine."""
 
 from collections.abc import Callable
-from copy import copy
 
 import numpy as np
 
@@ -26,6 +25,8 @@ class ProfileProgram:
         The z_j, roughly whitened.
     f : ndarray of shape (N,)
         The model's predictions.
+    target : ndarray of shape (p,)
+        The mean t that h must reach.
 
     Attributes
     ----------
@@ -35,7 +36,9 @@ class ProfileProgram:
         The h_ii, of the moves ``stay``. Their mean is ``own_mean``.
     """
 
-    def __init__(self, search: MoveSearch, Z: np.ndarray, f: np.ndarray) -> None:
+    def __init__(
+        self, search: MoveSearch, Z: np.ndarray, f: np.ndarray, target: np.ndarray
+    ) -> None:
         self._search, self.Z, self._f = search, Z, f
         self.stay = search.stay()
         sample, residual = search.sample, search.loss.residual
@@ -45,14 +48,8 @@ class ProfileProgram:
         self.unit = float(np.sqrt((own @ own + elsewhere @ elsewhere) / (2 * n))) or 1.0
         self.own_moments = Z[sample.labeled] * (own / self.unit)[:, None]
         self.own_mean = np.ones(n) @ self.own_moments / n
-        self.linear = np.zeros(Z.shape[1])
+        self.linear = -target / self.unit
         self.penalty = np.zeros((Z.shape[1], Z.shape[1]))
-
-    def aimed_at(self, target: np.ndarray) -> "ProfileProgram":
-        """Return the same program with right-hand side ``target``."""
-        program = copy(self)
-        program.linear = -target
-        return program
 
     def solve(
         self,
@@ -114,12 +111,8 @@ class ProfileProgram:
         # No known move is dear enough to explain the value, so see whether any plan reaches t.
         if -value <= max(moves.cost.sum() / self.n_rows, self._search.near_cost):
             return False
-        return bool(self.out_of_reach(x, -self.linear))
-
-    def out_of_reach(self, x: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        """Return which ``targets`` lie further in the direction x than any plan can go."""
         gains, _ = self._search.best(self._f, 0.0, self.own_moments @ x, self.Z @ (x / self.unit))
-        return targets @ x > gains.mean() + 10 * self.resolution(x)
+        return bool(-self.linear @ x > gains.mean() + 10 * self.resolution(x))
 
     def certify(
         self, pieces: Pieces, share: np.ndarray, x: np.ndarray, needed: float = -np.inf

@@ -1,89 +1,76 @@
-"""The profile bootstrap: the sample's own version of the law of R_n(θ*).
+"""The profile bootstrap: the sample's own profile, at plausible values of the true coefficients.
 
-Every draw is the profile at the pilot with another right-hand side, so all share one set of
-moves. What a true resample would change in those moves goes into the right-hand side.
+Every draw takes a linear program, and most lie far below the quantile. So the draws are sorted by
+how far they miss the estimating equation, and one from each run of neighbours stands for that run.
+Runs are single draws in the upper tail, and grow from there.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from rwp.problems.profile import estimating_equation
-from rwp.problems.profile_program import ProfileProgram
-from rwp.radius.pilot import Pilot
-from rwp.radius.resampling import Resampler
-from rwp.solvers.working_set import MAX_ITER
-from rwp.transport.search import MoveSearch
-from rwp.transport.units import Design
+from rwp.radius.order_statistics import ProfileDraws
+from rwp.radius.plausible import BLOCK_ENTRIES, at_ridge, plausible_models
+from rwp.radius.prior import is_likelihood
+from rwp.radius.request import Request
 
-_PROBE_PAIRS = 4
-_PROBE_TOL = 1e-6
-_MAX_EXPONENT = 6.0
+# Runs grow by one draw after this many draws, or after this share of all draws if that is more.
+_DENSE_DRAWS, _DENSE_SHARE = 30, 0.03
 
 
-class Response(NamedTuple):
-    """How the profile responds to a large error in the estimating equation.
+class Strata(NamedTuple):
+    """Coefficients as rows, the likely largest profile first, and the draws each stands for."""
 
-    Attributes
-    ----------
-    exponent : float
-        The power of the multiplier's length with which the rows' mean gain grows.
-    discount : float
-        The rows that cause an error are also the cheapest means of undoing it. An error of k
-        standard deviations costs as much as an unrelated one 1 + discount · k times smaller.
-    """
-
-    exponent: float
-    discount: float
+    coefs: np.ndarray
+    weights: np.ndarray
 
 
-def draw_targets(
-    search: MoveSearch, design: Design, pilot: Pilot, n_resamples: int, rng: np.random.Generator
-) -> tuple[ProfileProgram, np.ndarray]:
-    """Return the profile at the pilot, and right-hand sides t that vary as its moments would."""
-    intercept = "free" if design.has_intercept else None
-    program = estimating_equation(search, design, pilot.coef, intercept).program
-    Z = program.Z[search.sample.labeled]
-    terms = Z * (pilot.noise / program.unit)[:, None]
-    if not terms.any():
-        return program, np.tile(program.own_mean, (n_resamples, 1))
-    # Maps an error h̄ to the least change in the rows' masses, times n, that would cause it.
-    blame = np.linalg.pinv((terms - terms.mean(axis=0)) / len(Z))
-    response = _probe(program, terms, blame, rng)
-    resampler = Resampler(
-        pilot, search.loss, search.sample.y, Z, design.basis, program.unit, response.exponent
-    )
-    errors = resampler.draw(n_resamples, rng)
-    deviations = np.sqrt(np.abs(np.vecdot(errors @ (blame @ blame.T), errors)))
-    # Where rows are dense the exponent is 2, and the discount only causes under-coverage in small
-    # samples. Phasing it in from there is an empirical rule; docs/radius.md has its coverage.
-    sparseness = min(response.exponent - 2, 1.0)
-    relief = np.maximum(1 + sparseness * response.discount * deviations, 0.5)
-    return program, program.own_mean - errors / relief[:, None]
+def draw_strata(request: Request, *, thin: bool = True) -> Strata:
+    """Return a stratified sample of ``n_resamples`` draws or, without ``thin``, all of them."""
+    thetas, count = plausible_models(request), request.n_resamples
+    dense = max(_DENSE_DRAWS, int(_DENSE_SHARE * count)) if thin else count
+    edges = [0]
+    while edges[-1] < count:
+        edges.append(min(edges[-1] + 1 + edges[-1] // dense, count))
+    chosen = np.argsort(-_misses(request, thetas))[request.rng.integers(edges[:-1], edges[1:])]
+    return Strata(np.array([at_ridge(request, theta) for theta in thetas[chosen]]), np.diff(edges))
 
 
-def _probe(
-    program: ProfileProgram, terms: np.ndarray, blame: np.ndarray, rng: np.random.Generator
-) -> Response:
-    """Measure the response from solves at a few errors of about the size that sets δ*."""
-    n, p = terms.shape
-    deviations = np.sqrt(p) + 1
-    errors = rng.standard_normal((min(_PROBE_PAIRS, p), n)) @ (terms - terms.mean(axis=0)) / n
-    errors *= deviations / np.maximum(np.linalg.norm(errors @ blame, axis=1, keepdims=True), 1e-9)
-    shares, discounts = [], []
-    # Opposite errors cancel most of the noise in the discount.
-    for error in np.concatenate([errors, -errors]):
-        solution = program.aimed_at(program.own_mean - error).solve(
-            tol=_PROBE_TOL, max_iter=MAX_ITER
+def bootstrap_draws(request: Request, *, thin: bool = True) -> ProfileDraws:
+    """Return the profiles at plausible coefficients, not yet solved."""
+    return ProfileDraws(request, *draw_strata(request, thin=thin))
+
+
+def _misses(request: Request, thetas: np.ndarray) -> np.ndarray:
+    """Return the length of each model's estimating equation, which ranks the profiles roughly."""
+    loss, y, Z = request.loss, request.sample.y, request.design.Z[request.sample.labeled]
+    center, rows = thetas.mean(axis=0), Z[:, : request.design.basis.shape[1]]
+    if request.fit_intercept:  # As in the profile, where the intercept is refitted.
+        weights = loss.curvature(y, Z @ center) + 1e-300
+        rows = rows - weights / weights.sum() @ rows
+    blocks = np.array_split(thetas, -(-len(thetas) * len(y) // BLOCK_ENTRIES))
+    gradients = np.vstack([loss.derivative(y, block @ Z.T) @ rows for block in blocks]) / len(y)
+    if not is_likelihood(loss):
+        gradients += thetas @ request.design.penalty(request.ridge)[:, : rows.shape[1]]
+    return np.linalg.norm(gradients, axis=1)
+
+
+def prior_notes(request: Request) -> tuple[str, ...]:
+    """Say when the labels alone do not determine the coefficients."""
+    pilot, n = request.pilot, request.sample.n_labeled
+    unseen = request.design.basis.shape[1] - pilot.design.basis.shape[1]
+    if pilot.interpolates:
+        cause = f"{n} labels are no more than the coefficients"
+    elif pilot.separable:
+        cause = "A linear model separates some labeled rows from the other class"
+    elif unseen > 0:
+        cause = (
+            "The unlabeled rows vary in a direction in which the labeled ones do not, as for a "
+            "category without a label"
         )
-        if solution.status == "unbounded" or not solution.value < 0:
-            continue
-        staying = program.own_moments @ solution.x
-        gains = program.search(solution.x, staying)[0] - staying
-        price = gains.mean() - solution.value
-        shares.append(gains.mean() / price)
-        discounts.append(error @ blame @ gains / (n * price * deviations))
-    if not shares:
-        return Response(2.0, 0.0)
-    share = np.clip(np.mean(shares), 1 / _MAX_EXPONENT, 1 / 2)
-    return Response(float(1 / share), float(np.mean(discounts)))
+    else:
+        return ()
+    return (
+        f"{cause}, so this result leans on a prior: that no coefficient is far larger than the "
+        "labels suggest of the others. More labels would lessen its part.",
+    )

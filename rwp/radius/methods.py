@@ -1,83 +1,24 @@
 """The ways of estimating a quantile of the true model's profile."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import NamedTuple, Self
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from rwp.models.base import DataModel, check_model
-from rwp.radius.bootstrap import draw_targets
+from rwp.models.base import check_model
+from rwp.radius.bootstrap import bootstrap_draws, prior_notes
 from rwp.radius.laws.distribution import ProfileLaw
 from rwp.radius.laws.estimated import sample_ingredients
-from rwp.radius.neighbors import distinct_rows, evenly, intrinsic_dimension
-from rwp.radius.order_statistics import ProfileDraws
-from rwp.radius.pilot import Pilot, fit_pilot
-from rwp.radius.ranks import quantile_ranks
+from rwp.radius.neighbors import distinct_rows, evenly
+from rwp.radius.ranks import effective_count, interval_ranks, quantile_ranks, weighted_rank
+from rwp.radius.request import Request
 from rwp.radius.simulation import simulate_profile
-from rwp.transport.checks import check_count
-from rwp.transport.costs import Cost, CostLike, NormCost, as_cost
-from rwp.transport.losses import Loss, as_loss, require_differentiable
-from rwp.transport.sample import Sample, as_sample
-from rwp.transport.search import MoveSearch
-from rwp.transport.units import Design, whiten
+from rwp.transport.costs import NormCost
+from rwp.transport.losses import as_loss
 
-MAX_RESAMPLES = 100_000
 THEOREM_COST = NormCost(2, 2)
 _QUADRATURE_ERROR = 0.01
-
-
-@dataclass(frozen=True)
-class Request:
-    """Checked arguments, and what the methods derive from them, computed on first use."""
-
-    sample: Sample
-    loss: Loss
-    cost: Cost
-    fit_intercept: bool
-    n_resamples: int
-    rng: np.random.Generator
-    model: DataModel | None = None
-    n_jobs: int | None = None
-
-    @classmethod
-    def of(
-        cls,
-        X: ArrayLike,
-        y: ArrayLike,
-        loss: str | Loss,
-        cost: CostLike,
-        fit_intercept: bool,
-        n_resamples: int,
-        rng: np.random.Generator | int | None,
-        n_jobs: int | None,
-        model: DataModel | None = None,
-    ) -> Self:
-        """Check a user's arguments."""
-        loss = as_loss(loss)
-        require_differentiable(loss)
-        count = check_count("n_resamples", n_resamples, most=MAX_RESAMPLES)
-        sample = as_sample(X, y, classification=loss.classification)
-        generator = np.random.default_rng(rng)
-        return cls(sample, loss, as_cost(cost), fit_intercept, count, generator, model, n_jobs)
-
-    @cached_property
-    def pilot(self) -> Pilot:
-        return fit_pilot(self.sample, self.loss, fit_intercept=self.fit_intercept)
-
-    @cached_property
-    def search(self) -> MoveSearch:
-        return MoveSearch(self.sample, self.loss, self.cost, self.n_jobs)
-
-    @cached_property
-    def design(self) -> Design:
-        return whiten(self.sample.X, intercept=self.fit_intercept)
-
-    @cached_property
-    def dimension(self) -> float:
-        return intrinsic_dimension(self.sample.X)
 
 
 class Quantile(NamedTuple):
@@ -90,21 +31,18 @@ class Quantile(NamedTuple):
 
 
 def by_bootstrap(request: Request, level: float) -> Quantile:
-    """Resample the profile at the pilot fit."""
-    ranks = quantile_ranks(level, request.n_resamples)
-    notes = pilot_notes(request.pilot)
-    return from_ranks(bootstrap_draws(request).order_statistic, ranks, request.n_resamples, notes)
-
-
-def bootstrap_draws(request: Request) -> ProfileDraws:
-    """Return the resampled profiles, not yet solved."""
-    pilot, count = request.pilot, request.n_resamples
-    return ProfileDraws(*draw_targets(request.search, request.design, pilot, count, request.rng))
+    """Solve the sample's profile at plausible coefficients."""
+    quantile_ranks(level, request.n_resamples)  # Refuses too few draws before any work.
+    draws = bootstrap_draws(request)
+    quantile = _from_ranks(draws.order_statistic, draws.reaching, draws.weights, level)
+    return quantile._replace(notes=prior_notes(request))
 
 
 def by_law(request: Request, level: float, *, finite: bool) -> Quantile:
     """Evaluate the finite-sample law, or the theorem's limit, with estimated ingredients."""
-    if not request.pilot.noise.any():
+    pilot, y = request.pilot, request.sample.y
+    exact = np.abs(y - pilot.predictions).max() <= 1e-14 * np.abs(y).max()
+    if exact and not (request.loss.classification or pilot.interpolates):
         return Quantile(0.0, (0.0, 0.0), 0)
     law = estimated_law(request, finite=finite)
     radius = float(law.ppf(level))
@@ -118,8 +56,13 @@ def by_law(request: Request, level: float, *, finite: bool) -> Quantile:
     rows = evenly(request.sample.X, 10_000)
     if len(distinct_rows(rows)) < 0.9 * len(rows):
         notes.append("Many rows repeat, so the features have no density and the law is doubtful.")
+    if pilot.separable:
+        notes.append(
+            "A linear model separates the labeled classes, so the pilot fit needed a penalty and "
+            "δ* is only a rough estimate."
+        )
     interval = (radius * (1 - _QUADRATURE_ERROR), radius * (1 + _QUADRATURE_ERROR))
-    return Quantile(radius, interval, 0, (*pilot_notes(request.pilot), *notes))
+    return Quantile(radius, interval, 0, tuple(notes))
 
 
 def estimated_law(request: Request, *, finite: bool) -> ProfileLaw:
@@ -134,7 +77,15 @@ def estimated_law(request: Request, *, finite: bool) -> ProfileLaw:
             "The limit laws are implemented for the squared and logistic losses only. Use "
             'method="bootstrap", which serves every differentiable loss.'
         )
+    if request.ridge:
+        raise ValueError('The limit laws hold without a ridge only. Use method="bootstrap".')
     sample = request.sample
+    if request.pilot.interpolates:
+        raise ValueError(
+            f"Too few labels for a limit law: a linear model in {sample.X.shape[1]} features fits "
+            f"the {sample.n_labeled} labeled rows exactly, which leaves no residuals to measure "
+            'the noise by. Label more rows, or use method="bootstrap".'
+        )
     ingredients = sample_ingredients(sample, request.loss, request.pilot, request.dimension)
     return ProfileLaw.from_ingredients(
         ingredients, sample.n_labeled, finite=finite, rng=request.rng
@@ -143,7 +94,7 @@ def estimated_law(request: Request, *, finite: bool) -> ProfileLaw:
 
 def by_simulation(request: Request, level: float) -> Quantile:
     """Simulate the profile under the user's model, at the sample's numbers of rows."""
-    ranks = quantile_ranks(level, request.n_resamples)
+    quantile_ranks(level, request.n_resamples)
     model, sample = check_model(request.model), request.sample
     if model.n_features != sample.X.shape[1]:
         raise ValueError(
@@ -155,6 +106,11 @@ def by_simulation(request: Request, level: float) -> Quantile:
             f"The model's coefficients are the true ones for the {model.loss} loss only. Pass "
             f'loss="{model.loss}", or use method="bootstrap".'
         )
+    if request.ridge != model.ridge:
+        raise ValueError(
+            f"The model's coefficients are the true ones for ridge={model.ridge:g} only. Pass "
+            'that ridge, or use method="bootstrap".'
+        )
     draw = partial(
         simulate_profile,
         loss=request.loss,
@@ -163,11 +119,9 @@ def by_simulation(request: Request, level: float) -> Quantile:
         rng=request.rng,
         n_jobs=request.n_jobs,
     )
-    values = sorted(
-        draw(model, sample.n_labeled, len(sample.X)) for _ in range(request.n_resamples)
-    )
+    values = [draw(model, sample.n_labeled, len(sample.X)) for _ in range(request.n_resamples)]
     note = "δ* comes from the model and the numbers of rows alone. It holds if the model does."
-    return from_ranks(lambda rank: values[rank - 1], ranks, request.n_resamples, (note,))
+    return from_values(np.array(values), np.ones(len(values), int), level)._replace(notes=(note,))
 
 
 METHODS: dict[str, Callable[[Request, float], Quantile]] = {
@@ -178,23 +132,22 @@ METHODS: dict[str, Callable[[Request, float], Quantile]] = {
 }
 
 
-def from_ranks(
+def from_values(values: np.ndarray, weights: np.ndarray, level: float) -> Quantile:
+    """Return the quantile of solved draws, each of which stands for ``weights`` draws."""
+    return _from_ranks(partial(weighted_rank, values, weights), values.__ge__, weights, level)
+
+
+def _from_ranks(
     order_statistic: Callable[[int], float],
-    ranks: tuple[int, int, int],
-    count: int,
-    notes: tuple[str, ...],
+    reaching: Callable[[float], np.ndarray],
+    weights: np.ndarray,
+    level: float,
 ) -> Quantile:
-    low, rank, high = ranks
-    least = order_statistic(low) if low >= 1 else 0.0
+    count = int(weights.sum())
+    rank = quantile_ranks(level, count)[1]
     radius = order_statistic(rank)
-    most = order_statistic(high) if high <= count else np.inf
-    return Quantile(radius, (least, most), count, notes)
-
-
-def pilot_notes(pilot: Pilot) -> tuple[str, ...]:
-    if not pilot.penalised:
-        return ()
-    return (
-        "A linear model separates the labeled classes, so the pilot fit needed a penalty and "
-        "δ* is only a rough estimate. More labels would make it reliable.",
-    )
+    plain = effective_count(reaching(radius), weights)
+    low, high = (round(end * (count + 1) / (plain + 1)) for end in interval_ranks(level, plain))
+    least = order_statistic(min(low, rank)) if low >= 1 else 0.0
+    most = order_statistic(max(high, rank)) if high <= count else np.inf
+    return Quantile(radius, (least, most), count)

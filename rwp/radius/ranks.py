@@ -32,3 +32,23 @@ def quantile_ranks(level: float, count: int) -> tuple[int, int, int]:
         )
     low, high = interval_ranks(level, count)
     return min(low, rank), rank, max(high, rank)
+
+
+def weighted_rank(values: np.ndarray, weights: np.ndarray, rank: int) -> float:
+    """Return the ``rank``-th smallest value, if each is repeated by its weight.
+
+    >>> weighted_rank(np.array([5.0, 1.0]), np.array([1, 3]), 3)
+    1.0
+    """
+    order = np.argsort(values)
+    return float(values[order[np.searchsorted(np.cumsum(weights[order]), rank)]])
+
+
+def effective_count(marked: np.ndarray, weights: np.ndarray) -> int:
+    """Return how many plain draws would estimate the ``marked`` share as well as these strata do.
+
+    Each stratum has one draw, so the differences between neighbours give the variance within them.
+    """
+    count, share = int(weights.sum()), weights @ marked / weights.sum()
+    within = (weights * (weights - 1))[1:] @ (marked[1:] != marked[:-1]) / 2
+    return round(count / (1 + within / (count * share * (1 - share)))) if within else count

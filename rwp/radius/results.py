@@ -1,8 +1,10 @@
 """The chosen radius, and what it means."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from rwp.problems.report import Summary, report
+from rwp.transport.costs import Cost, name_cost
+from rwp.transport.losses import Loss
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -12,7 +14,7 @@ class RadiusResult:
     Attributes
     ----------
     radius : float
-        δ*, in the units of the cost. It may be ∞.
+        δ*, in the ``units`` of the cost on the features as they were given. It may be ∞.
     interval : tuple of float
         A 95% interval for the value that endless resampling would give. For the laws, the
         accuracy of their quadrature. Neither includes the error of estimating from one sample.
@@ -26,6 +28,11 @@ class RadiusResult:
     rate : float or None
         The exponent ρ that Theorem 6.1 gives for that dimension: δ* falls like n^(−ρ) as labels
         and pool grow together. None for a cost that the theorem does not cover.
+    loss, cost, support, fit_intercept, ridge
+        The problem that this radius belongs to.
+    scales : tuple of float
+        The standard deviation of each feature. An estimator that is given this result as its
+        radius works at these scales.
     notes : tuple of str
         What a user should know about this result.
     """
@@ -40,7 +47,21 @@ class RadiusResult:
     n_unlabeled: int
     intrinsic_dimension: float | None = None
     rate: float | None = None
+    loss: Loss = field(repr=False)
+    cost: Cost = field(repr=False)
+    support: str = field(repr=False)
+    fit_intercept: bool = field(repr=False)
+    ridge: float
+    scales: tuple[float, ...] = field(repr=False)
     notes: tuple[str, ...] = ()
+
+    @property
+    def units(self) -> str:
+        """What the radius measures, in words."""
+        # A constant feature has the scale 0, and adds nothing to any cost.
+        standard = all(scale == 0 or abs(scale - 1) < 0.01 for scale in self.scales)
+        features = "standardised features" if standard else "the features as given"
+        return f"mean {name_cost(self.cost)} cost, on {features}"
 
     def summary(self) -> Summary:
         """Return the result as text."""
@@ -48,11 +69,14 @@ class RadiusResult:
         draws = f", {self.n_resamples} resamples" if self.n_resamples else ""
         facts = [
             ("δ*", f"{self.radius:.6g}"),
+            ("units", self.units),
             ("Monte Carlo interval", "{:.6g} to {:.6g}".format(*self.interval)),
             ("null radius", f"{self.null_radius:.6g}"),
             ("method", self.method + draws),
             ("rows", f"{self.n_labeled:,} labeled, {self.n_unlabeled:,} unlabeled"),
         ]
+        if self.ridge:
+            facts.append(("ridge", f"{self.ridge:.6g}"))
         if self.intrinsic_dimension is not None:
             facts.append(("intrinsic dimension", f"about {self.intrinsic_dimension:.1f}"))
         if self.rate is not None:

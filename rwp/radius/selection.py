@@ -4,16 +4,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rwp.models.base import DataModel
-from rwp.problems.free_forms import is_free
+from rwp.problems.free_forms import cost_for, is_free
 from rwp.problems.profile import null_radius
 from rwp.radius.free import free_quantile
 from rwp.radius.laws.distribution import profile_rate
-from rwp.radius.methods import METHODS, THEOREM_COST, Request
+from rwp.radius.methods import METHODS, THEOREM_COST
+from rwp.radius.request import Request
 from rwp.radius.results import RadiusResult
+from rwp.radius.sampling_bias import sampling_notes
+from rwp.solvers.working_set import MAX_ITER, TOL
 from rwp.transport.checks import check_choice, check_fraction
-from rwp.transport.costs import CostLike
+from rwp.transport.costs import Cost, CostLike, MahalanobisCost
 from rwp.transport.losses import Loss
-from rwp.transport.sample import Sample
+from rwp.transport.units import deviations_of
+
+# Beyond this factor from 1, a feature does not pass for standardised.
+_SCALE_FACTOR = 2.0
 
 
 def select_radius(
@@ -24,21 +30,26 @@ def select_radius(
     cost: CostLike = None,
     support: str = "pool",
     fit_intercept: bool = True,
+    ridge: float = 0.0,
     confidence_level: float = 0.95,
     method: str = "bootstrap",
     model: DataModel | None = None,
     n_resamples: int = 999,
     rng: np.random.Generator | int | None = None,
+    tol: float = TOL,
+    max_iter: int = MAX_ITER,
     n_jobs: int | None = None,
 ) -> RadiusResult:
     """Estimate δ*, the ``confidence_level`` quantile of the profile of the true model.
 
     The paper takes the quantile of a limit law, which needs the true model and the density
-    of X. The profile bootstrap needs neither.
+    of X. The default needs neither: it draws coefficients from what the labels leave uncertain,
+    and takes the quantile of this sample's profile at them. The labeled rows must be a random
+    sample, and a note says if they do not look like one.
 
     Parameters
     ----------
-    X, y, loss, cost, support, n_jobs
+    X, y, loss, cost, support, ridge, tol, max_iter, n_jobs
         As in `wasserstein_profile`.
     fit_intercept : bool
         True matches ``intercept="free"`` in the profile, and False matches None.
@@ -50,12 +61,14 @@ def select_radius(
     model : DataModel, optional
         For ``method="monte_carlo"``.
     n_resamples : int
-        At most 100,000. The laws draw none.
+        At most 100,000. The bootstrap solves a stratified sample of its draws, 123 of 999. The
+        laws draw none.
     rng : Generator or int, optional
 
     Returns
     -------
     RadiusResult
+        Its radius is in the units of ``X``. Give an estimator the whole result as its radius.
 
     Examples
     --------
@@ -74,13 +87,16 @@ def select_radius(
             "rwp.GaussianLinearModel(coef), or neither."
         )
     confidence_level = check_fraction("confidence_level", confidence_level)
-    request = Request.of(X, y, loss, cost, fit_intercept, n_resamples, rng, n_jobs, model)
+    options = (loss, cost, fit_intercept, n_resamples, rng, n_jobs, ridge)
+    request = Request.of(X, y, *options, model=model, tol=tol, max_iter=max_iter)
     sample = request.sample
     if free := is_free(support):
         quantile, top = free_quantile(request, cost, method, confidence_level)
     else:
         quantile = estimate(request, confidence_level)
         top = null_radius(request.search, request.design)
+    used, scales = cost_for(support, request.loss, cost), deviations_of(sample.X)
+    notes = quantile.notes + sampling_notes(sample) + _unit_notes(used, scales)
     return RadiusResult(
         radius=quantile.radius,
         interval=quantile.interval,
@@ -92,19 +108,41 @@ def select_radius(
         n_unlabeled=sample.n_unlabeled,
         intrinsic_dimension=None if free else request.dimension,
         rate=profile_rate(request.dimension) if request.cost == THEOREM_COST and not free else None,
-        notes=quantile.notes + _notes(sample, quantile.radius, top),
+        loss=request.loss,
+        cost=used,
+        support=support,
+        fit_intercept=fit_intercept,
+        ridge=request.ridge,
+        scales=tuple(scales.tolist()),
+        notes=notes + _size_notes(request, quantile.radius, top),
     )
 
 
-def _notes(sample: Sample, radius: float, top: float) -> tuple[str, ...]:
+def _unit_notes(cost: Cost, scales: np.ndarray) -> tuple[str, ...]:
+    scales = scales[scales > 0]
+    has_no_units = isinstance(cost, MahalanobisCost) and cost.matrix is None
+    if has_no_units or (np.abs(np.log(scales)) <= np.log(_SCALE_FACTOR)).all():
+        return ()
+    low, high = scales.min(), scales.max()
+    note = f"δ* is in the units of X, where the features' scales run from {low:.3g} to {high:.3g}. "
+    if high > _SCALE_FACTOR**2 * low:
+        note += "The widest ones decide the cost of a move, so consider standardising first. "
+    return (
+        note + "The estimators standardise by default, so give one this whole result as its "
+        "radius, and not the number.",
+    )
+
+
+def _size_notes(request: Request, radius: float, top: float) -> tuple[str, ...]:
     remedies = "Label more rows, use fewer features, lower the confidence level"
     notes = []
     if radius == np.inf:
         notes.append(
-            f"δ* is infinite: {sample.n_labeled} labels say so little about "
-            f"{sample.X.shape[1]} features that, too often, no way of moving them onto the "
-            f"available rows makes the true model fit best. {remedies}, add unlabeled rows, or "
-            "give a number below the null radius as the radius."
+            "δ* is infinite: for too many of the plausible coefficients, the rows offer no moves "
+            "that make them the best fit. Add unlabeled rows, "
+            + "lower the ridge or drop features that are non-zero in a few rows only, "
+            * bool(request.ridge)
+            + "use fewer features, or give a number below the null radius as the radius."
         )
     elif radius >= top:
         notes.append(

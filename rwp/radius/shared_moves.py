@@ -3,6 +3,7 @@
 import numpy as np
 
 from rwp.problems.profile_program import ProfileProgram
+from rwp.solvers.pieces import Pieces
 from rwp.solvers.restricted import solve_restricted
 from rwp.solvers.working_set import Solution
 from rwp.transport.search import Moves
@@ -15,39 +16,39 @@ _ATTEMPTS = 7
 class SharedMoves:
     """One plan uses few of these moves, so each draw works on those that suit its direction."""
 
-    def __init__(self, program: ProfileProgram) -> None:
-        self._program, self._pieces = program, program.pieces(program.stay)
+    def __init__(self, stay: Moves) -> None:
+        self._moves, self._n = stay, len(stay.row)
         self._stiffness = 1.0  # The dual's curvature.
-        self._plan_size = 0.0  # A running mean of the moves in a draw's plan.
-        self._response: tuple[np.ndarray, np.ndarray] | None = None
+        self._plan_size = 0.0  # A running mean of the moves in a draw's plan, plus its equations.
 
-    def learn(self, solution: Solution) -> None:
+    def learn(self, program: ProfileProgram, solution: Solution) -> None:
         """Keep the new moves that are best, or nearly so, at a draw's multiplier."""
-        program, n, x = self._program, self._program.n_rows, solution.x
+        n, x = self._n, solution.x
         self._stiffness = -solution.value / float(x @ x)
         found = program.pieces(solution.working_set)
         slack = np.where(found.moves.cost > 0, found.slacks(x), np.inf) / -solution.value
-        self._plan_size += 0.3 * (int(np.count_nonzero(slack <= 0.03)) - self._plan_size)
-        if len(self._pieces.row) <= min(_MAX_MOVES_PER_ROW * n, 2 * n + _MAX_ENTRIES // len(x)):
-            moves = self._pieces.moves.join(found.moves.take(np.flatnonzero(slack <= 0.3)))
+        self._plan_size += 0.3 * (int(np.count_nonzero(slack <= 0.03)) + len(x) - self._plan_size)
+        if len(self._moves.row) <= min(_MAX_MOVES_PER_ROW * n, 2 * n + _MAX_ENTRIES // len(x)):
+            moves = self._moves.join(found.moves.take(np.flatnonzero(slack <= 0.3)))
             _, first = np.unique(moves.column * n + moves.row, return_index=True)
-            self._pieces, self._response = program.pieces(moves.take(np.sort(first))), None
-
-    def near(self, x: np.ndarray) -> Moves:
-        """Return the moves that are closest to best at x."""
-        return self._pieces.moves.take(self._best(-self._pieces.slacks(x)))
+            self._moves = moves.take(np.sort(first))
 
     def cheapest(
-        self, target: np.ndarray, start: np.ndarray, level: float, precision: float
-    ) -> tuple[float, np.ndarray]:
-        """Return the cost of a plan that reaches ``target``, or ∞, and a multiplier for it.
+        self,
+        program: ProfileProgram,
+        start: np.ndarray,
+        scale: float,
+        level: float,
+        precision: float,
+    ) -> tuple[float, np.ndarray, Moves]:
+        """Return the cost of a plan that meets the equation, or ∞; a multiplier; and its moves.
 
-        ``start`` is a multiplier, or 0 if none is known. The work ends at a plan that costs
-        ``level`` or less, or at one within ``precision`` of the best on these moves.
+        ``start`` is a multiplier, or 0 if none is known, and ``scale`` a guess at the cost. The
+        work ends at a plan below ``level``, or within ``precision`` of the best on these moves.
         """
-        program, shared = self._program.aimed_at(target), self._pieces
+        shared = program.pieces(self._moves)
         if guessed := not start.any():
-            x, merit = self._guess(target - program.own_mean, level)
+            x, merit = _guess(shared, -program.linear - program.own_mean, scale)
         else:
             x, merit = start, -shared.slacks(start)
         chosen, cost = self._best(merit), np.inf
@@ -62,8 +63,8 @@ class SharedMoves:
                 x,
                 x,
                 np.full(len(x), self._stiffness * (0.3 if scouting else 1e-13)),
-                gap=3 * level,
-                target=0.3 * level if scouting else precision,
+                gap=3 * scale,
+                target=0.3 * scale if scouting else precision,
                 feasible=not scouting,
             )
             if not scouting:
@@ -71,29 +72,28 @@ class SharedMoves:
             # When the moves barely reach the target, the multiplier runs off and says nothing.
             if scouting or (cost < np.inf and found.x @ found.x <= 1e4 * (x @ x)):
                 x = found.x
-            if cost <= level or has_all:
+            if cost < level or has_all:
                 break
             excess = shared.values(found.x) - found.tops[shared.row]
             if not scouting and excess.max() <= 0.1 * precision:
                 break
             excess[chosen] = -np.inf
             chosen = np.union1d(chosen, self._best(excess, 0.5))
-        return cost, x
+        return cost, x, shared.moves.take(self._best(-shared.slacks(x)))
 
     def _best(self, merit: np.ndarray, part: float = 1.0) -> np.ndarray:
         """Return the positions of the moves that stay, and of a few plans' worth of others."""
-        n = self._program.n_rows
-        count = int(part * 3 * (self._plan_size + len(self._program.linear)))
+        n, count = self._n, int(part * 3 * self._plan_size) + 1
         if n + count >= len(merit):
             return np.arange(len(merit))
         return np.concatenate([np.arange(n), n + np.argpartition(-merit[n:], count)[:count]])
 
-    def _guess(self, shift: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
-        """Return a multiplier that prices ``shift`` at ``level``, and each move's gain per cost."""
-        if self._response is None:
-            matrix, row, cost = self._pieces.matrix, self._pieces.row, self._pieces.moves.cost
-            rates = (matrix - matrix[:, row]) / np.where(cost > 0, cost, 1.0)
-            self._response = rates, np.linalg.pinv(rates @ rates.T, hermitian=True)
-        rates, inverse = self._response
-        direction = inverse @ shift
-        return direction * (level / (abs(direction @ shift) or 1.0)), direction @ rates
+
+def _guess(pieces: Pieces, shift: np.ndarray, scale: float) -> tuple[np.ndarray, np.ndarray]:
+    """Return a multiplier that prices ``shift`` at ``scale``, and each move's gain per cost."""
+    cost = pieces.moves.cost
+    rates = (pieces.matrix - pieces.matrix[:, pieces.row]) / np.where(cost > 0, cost, 1.0)
+    response = rates @ rates.T
+    response.flat[:: len(shift) + 1] += 1e-12 * response.trace() + 1e-300
+    direction = np.linalg.solve(response, shift)
+    return direction * (scale / (abs(direction @ shift) or 1.0)), direction @ rates

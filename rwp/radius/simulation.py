@@ -3,12 +3,11 @@
 import numpy as np
 
 from rwp.models.base import DataModel
-from rwp.problems.profile import profile_at
+from rwp.problems.profile import profile_at, profile_design
 from rwp.transport.costs import Cost
-from rwp.transport.losses import Loss
+from rwp.transport.losses import Loss, as_loss
 from rwp.transport.sample import Sample, as_sample
 from rwp.transport.search import MoveSearch
-from rwp.transport.units import whiten
 
 # Far below the Monte Carlo error of any quantile.
 _TOL = 1e-4
@@ -29,14 +28,14 @@ def simulate_profile(
     """Return R_n(β*) of one new sample."""
     sample = draw_sample(model, n_labeled, n_rows, rng)
     search = MoveSearch(sample, loss, cost, n_jobs)
-    design = whiten(sample.X, intercept=fit_intercept)
-    coef = np.array(model.coef)
-    return profile_at(search, design, coef, "free" if fit_intercept else None, tol=_TOL).value
+    design = profile_design(sample, intercept=fit_intercept)
+    coef, intercept = np.array(model.coef), "free" if fit_intercept else None
+    return profile_at(search, design, coef, intercept, ridge=model.ridge, tol=_TOL).value
 
 
 def draw_sample(model: DataModel, n_labeled: int, n_rows: int, rng: np.random.Generator) -> Sample:
     """Draw a sample. In classification it has labels of both classes, as a user's must."""
-    classification = model.loss == "logistic"
+    classification = as_loss(model.loss).classification
     for _ in range(_MAX_TRIES):
         X, y = model.sample(n_labeled, n_rows, rng)
         if not classification or np.ptp(y[:n_labeled]) > 0:

@@ -119,3 +119,9 @@ def as_cost(cost: CostLike) -> Cost:
     if callable(cost) and not isinstance(cost, type):
         return _FunctionCost(cost)
     return check_choice("cost", "sqeuclidean" if cost is None else cost, COSTS)
+
+
+def name_cost(cost: Cost) -> str:
+    """Return the name under which a cost can be asked for, or else its type."""
+    names = [name for name, known in COSTS.items() if known == cost]
+    return names[0] if names else type(cost).__name__.lstrip("_")

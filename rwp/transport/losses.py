@@ -233,6 +233,18 @@ def as_loss(loss: str | Loss) -> Loss:
     return own
 
 
+def residual_factor(loss: Loss, y: np.ndarray, f: np.ndarray) -> float:
+    """Return the residual over minus the derivative, a constant, from near a row's prediction."""
+    nearby = f[0] + np.array([-1.0, 1.0]) * (1 + abs(f[0]))
+    derivative = np.abs(loss.derivative(y[:1], nearby)).sum()
+    return float(np.abs(loss.residual(y[:1], nearby)).sum() / derivative) if derivative else 1.0
+
+
+def residual_slope(loss: Loss, y: np.ndarray, f: np.ndarray) -> np.ndarray:
+    """Return how fast the residual falls as the prediction rises."""
+    return residual_factor(loss, y, f) * loss.curvature(y, f)
+
+
 def require_differentiable(loss: Loss) -> None:
     """Refuse a loss that has no estimating equation."""
     if not loss.differentiable:

@@ -4,8 +4,8 @@ import numpy as np
 
 from rwp.radius import neighbors
 from rwp.radius.laws.ingredients import Ingredients, check_width, n_destinations
-from rwp.radius.pilot import Pilot, residual_slope
-from rwp.transport.losses import Loss
+from rwp.radius.pilot import Pilot
+from rwp.transport.losses import Loss, residual_slope
 from rwp.transport.sample import Sample
 from rwp.transport.units import whiten
 
@@ -45,7 +45,7 @@ def sample_ingredients(sample: Sample, loss: Loss, pilot: Pilot, dimension: floa
     intensity = neighbors.log_intensity(distances[:, : neighbors.N_NEIGHBORS], used)
     return Ingredients(
         Z=X - slope @ X / slope.sum() if pilot.design.has_intercept else X,
-        residual=pilot.noise[chosen],
+        residual=_noise(loss, sample.y, pilot)[chosen],
         slope=slope,
         log_intensity=intensity + np.log(allowed / len(kept)),
         weights=np.full(len(X), 1 / len(X)),
@@ -53,3 +53,15 @@ def sample_ingredients(sample: Sample, loss: Loss, pilot: Pilot, dimension: floa
         coef=pilot.coef,
         dimension=used,
     )
+
+
+def _noise(loss: Loss, y: np.ndarray, pilot: Pilot) -> np.ndarray:
+    """Return each row's residual, enlarged by what fitting took from it."""
+    f = pilot.predictions
+    frame = np.linalg.qr(pilot.design.Z * np.sqrt(loss.curvature(y, f))[:, None])[0]
+    leverage = np.vecdot(frame, frame)
+    # A row that is fitted exactly, like a category seen once, shows none of its own noise.
+    informative = leverage < 1 - 1e-8
+    noise = loss.residual(y, f) / np.sqrt(np.where(informative, 1 - leverage, 1.0))
+    noise[~informative] = np.sqrt(np.mean(noise[informative] ** 2))
+    return noise

@@ -6,8 +6,7 @@ import numpy as np
 
 from rwp.models.base import DataModel
 from rwp.radius.neighbors import log_ball_volume
-from rwp.radius.pilot import residual_slope
-from rwp.transport.losses import Loss, as_loss
+from rwp.transport.losses import Loss, as_loss, residual_slope
 
 MAX_FEATURES = 50
 

@@ -1,0 +1,105 @@
+"""Draws of the true coefficients, from what the labels leave uncertain about them.
+
+All are in the coordinates of the request's design. docs/radius.md gives each rule's reason.
+"""
+
+import numpy as np
+from scipy.special import expit
+
+from rwp.radius.prior import Mode, fit_mode, is_likelihood, modes_by_evidence
+from rwp.radius.request import Request
+from rwp.solvers.hamiltonian import draw_near_normal
+from rwp.solvers.newton import fit_weighted
+
+BLOCK_ENTRIES = 2**18
+
+
+def plausible_models(request: Request) -> np.ndarray:
+    """Return ``n_resamples`` draws as rows. Each then goes through `at_ridge`."""
+    Z = request.design.Z[request.sample.labeled]
+    if request.design.basis.size == 0:
+        return np.zeros((request.n_resamples, Z.shape[1]))
+    modes, weights = modes_by_evidence(request)
+    draw = _posterior_draws if is_likelihood(request.loss) else _wild_draws
+    counts = request.rng.multinomial(request.n_resamples, weights)
+    return np.vstack([draw(request, Z, m, c) for m, c in zip(modes, counts, strict=True) if c])
+
+
+def _wild_draws(request: Request, Z: np.ndarray, mode: Mode, count: int) -> np.ndarray:
+    """Perturb the fit by a wild bootstrap of its residuals, and by the prior."""
+    rng, whitened = request.rng, Z @ mode.root.T
+    influence = np.vecdot(whitened, whitened)
+    leverage = np.minimum(mode.curvature * influence, 1 - 1e-12)
+    noise = noise_of_rows(mode.slope, leverage, mode.dispersion * mode.curvature)
+    terms = whitened * noise[:, None]
+    terms -= terms.mean(axis=0)  # With a ridge, the slopes do not balance.
+    prior = mode.dispersion * mode.root @ mode.precision @ mode.root.T
+    spread, axes = np.linalg.eigh(terms.T @ terms + prior)
+    factor = (axes * np.sqrt(np.maximum(spread, 0))) @ axes.T
+    errors = rng.standard_normal((count, len(spread))) @ factor @ mode.root
+    if request.fit_intercept:
+        influence = np.maximum(influence - 1 / mode.curvature.sum(), 0)
+    freedom = degrees_of_freedom(noise**2 * influence, len(Z) - leverage.sum())
+    return mode.theta + errors * np.sqrt(freedom / rng.chisquare(freedom, (count, 1)))
+
+
+def noise_of_rows(slope: np.ndarray, leverage: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """Return leave-one-out residuals, but no less than the error of each row's prediction.
+
+    The few rows of a rare category may agree by chance. They then borrow the common ``variance``.
+    """
+    floor = np.sqrt(variance * np.minimum(leverage / (1 - leverage), 1.0))
+    return np.copysign(np.maximum(np.abs(slope) / (1 - leverage), floor), slope)
+
+
+def degrees_of_freedom(parts: np.ndarray, most: float) -> float:
+    """Return Satterthwaite's degrees of freedom for a variance that sums these squared normals."""
+    parts = parts / (parts.max() or 1.0)
+    return max(min(3 * parts.sum() ** 2 / (parts @ parts + 1e-300), most), 3.0)
+
+
+def _posterior_draws(request: Request, Z: np.ndarray, mode: Mode, count: int) -> np.ndarray:
+    """Draw from the logistic posterior, with the likelihood tempered by its overconfidence."""
+    loss, y, one = request.loss, request.sample.y, np.ones(1)
+    temperature = overconfidence(request, Z, mode)
+    mode = fit_mode(loss, Z, y, mode.theta, temperature * mode.precision)
+    root = np.sqrt(temperature) * mode.root
+    # In these coordinates, Laplace's approximation is standard normal.
+    margin, rows = y * (Z @ mode.theta), y[:, None] * Z @ root.T
+    pull = root @ mode.precision @ mode.theta
+    stiffness = root @ mode.precision @ root.T
+
+    def energy(x: np.ndarray) -> np.ndarray:
+        misfit = loss.value(one, margin + x @ rows.T).sum(axis=1)
+        return (misfit + np.vecdot(x, pull + x @ stiffness / 2)) / temperature
+
+    def gradient(x: np.ndarray) -> np.ndarray:
+        slopes = loss.derivative(one, margin + x @ rows.T)
+        return (slopes @ rows + pull + x @ stiffness) / temperature
+
+    sizes = np.diff(np.linspace(0, count, -(-count * len(y) // BLOCK_ENTRIES) + 1).astype(int))
+    draws = [draw_near_normal(energy, gradient, (k, len(root)), request.rng) for k in sizes if k]
+    return mode.theta + np.vstack(draws) @ root
+
+
+def overconfidence(request: Request, Z: np.ndarray, mode: Mode) -> float:
+    """Return the variance of leave-one-out residuals over the model's own claim, if above 1."""
+    influence = np.square(Z @ mode.root.T).sum(axis=1)
+    left_out = Z @ mode.theta + mode.slope * influence / (1 - mode.curvature * influence)
+    residuals = request.loss.derivative(request.sample.y, left_out)
+    return max(float(residuals**2 @ influence / (mode.curvature @ influence)), 1.0)
+
+
+def at_ridge(request: Request, theta: np.ndarray) -> np.ndarray:
+    """Return the coefficients that are true for the request's ridge, if a draw is true.
+
+    A wild draw has the ridge in it already. A logistic one gives all rows their chances of each
+    class, and with weights from the Bayesian bootstrap they make a population to fit.
+    """
+    design = request.design
+    if request.ridge and is_likelihood(request.loss):
+        Z, mass = design.Z, request.rng.dirichlet(np.ones(len(design.Z)))
+        y, rows = np.repeat([1.0, -1.0], len(Z)), np.vstack([Z, Z])
+        mass, penalty = np.tile(mass, 2) * expit(y * (rows @ theta)), design.penalty(request.ridge)
+        theta = fit_weighted(request.loss, rows, y, mass, 0 * theta, penalty=penalty).theta
+    return design.to_user(theta)[0]
