@@ -15,6 +15,8 @@ STUDIES: tuple[str, ...] = (
     "intrinsic_dimension",
     "logistic",
     "coverage",
+    "law_coverage",
+    "radius_uses",
     "illustrations",
     "supervised_radius",
     "norm_rates",

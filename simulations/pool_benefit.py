@@ -37,7 +37,7 @@ class Cell(NamedTuple):
     n_pool: int
 
 
-def _fit(method: str, X: np.ndarray, y: np.ndarray, classification: bool) -> Any:
+def fit_method(method: str, X: np.ndarray, y: np.ndarray, classification: bool) -> Any:
     ours = SSLDROClassifier if classification else SSLDRORegressor
     if method in ("default", "radius_0"):
         return (ours() if method == "default" else ours(0.0, ridge="auto")).fit(X, y)
@@ -65,7 +65,7 @@ def score_split(
     classification, scores = SOURCES[name].classification, {}
     for method in methods:
         started = time.process_time()
-        model = _fit(method, X, y, classification)
+        model = fit_method(method, X, y, classification)
         scores[f"{method}_seconds"] = time.process_time() - started
         f = X_test @ model.coef_.ravel() + model.intercept_
         losses = LogisticLoss().value(2 * y_test - 1, f) if classification else (y_test - f) ** 2

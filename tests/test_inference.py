@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 from problems import random_problem
 from reference import Dense
+from rwp.inference.setting import Setting
 from scipy import optimize, sparse
 
 import rwp
-from rwp.inference.setting import Setting
 from rwp.radius.methods import bootstrap_draws
 
 DRAWS = {"n_resamples": 39, "rng": 0}

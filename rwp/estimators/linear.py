@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from rwp.errors import NullRadiusWarning
 from rwp.estimators.auto import tune_by_reference
 from rwp.estimators.base import LinearClassifier, LinearModel, checked_features
+from rwp.estimators.given_radius import check_same_problem, in_units_of
 from rwp.estimators.screening import on_all_rows, wild_cells, without_rows
 from rwp.estimators.tuning import MakeProblem, Tuning
 from rwp.estimators.validation import tune_by_validation
@@ -39,7 +40,7 @@ class _RobustLinearModel(LinearModel):
 
     def __init__(
         self,
-        radius: float | str = "auto",
+        radius: float | str | RadiusResult = "auto",
         *,
         ridge: float | str | None = None,
         loss: str | Loss | None = None,
@@ -85,12 +86,25 @@ class _RobustLinearModel(LinearModel):
         if len(ignored):
             sample = without_rows(sample, ignored)
         mean, scale = np.zeros(sample.X.shape[1]), np.ones(sample.X.shape[1])
-        if self.standardize:
+        selection = self.radius if isinstance(self.radius, RadiusResult) else None
+        if selection is not None:
+            features, mean, scale = in_units_of(selection, sample.X, self.fit_intercept)
+            sample = replace(sample, X=features)
+        elif self.standardize:
             features, mean, scale = standardize(sample.X, center=self.fit_intercept)
             sample = replace(sample, X=features)
-        selection = self._select_radius(sample, loss) if self.radius == "rwp" else None
-        radius = radius if selection is None else selection.radius
+        tuned = None
+        if self.radius == "rwp":
+            if ridge is None:  # Each depends on the other, so the ridge is chosen at the plain δ*.
+                plain = self._select_radius(sample, loss, 0.0).radius
+                tuned = self._tune(sample, make_problem, loss, plain, None)[1]
+                ridge = tuned.ridge
+            selection = self._select_radius(sample, loss, ridge)
+            radius = selection.radius
+        if selection is not None and selection.radius >= selection.null_radius:
+            warnings.warn(selection.notes[-1], NullRadiusWarning, stacklevel=2)
         self.solution_, tuning = self._tune(sample, make_problem, loss, radius, ridge)
+        tuning = tuning if tuned is None else replace(tuned, radius=tuning.radius, curve=None)
         if len(ignored):
             self.solution_ = on_all_rows(self.solution_, ignored)
         self.selection_, self.tuning_, self.ignored_rows_ = selection, tuning, ignored
@@ -126,6 +140,12 @@ class _RobustLinearModel(LinearModel):
 
     def _checked_settings(self) -> tuple[float | None, float | None]:
         """Return the radius and the ridge, or None for one that is to be chosen."""
+        if isinstance(given := self.radius, RadiusResult):
+            settings = {name: getattr(self, name) for name in ("cost", "support", "ridge")}
+            check_same_problem(
+                given, loss=self._checked_loss(), fit_intercept=self.fit_intercept, **settings
+            )
+            return given.radius, given.ridge
         radius = _number_unless("radius", self.radius, RADIUS_RULES, finite=False)
         if self.ridge is None:
             return radius, None if self.radius == "auto" and not is_free(self.support) else 0.0
@@ -150,7 +170,8 @@ class _RobustLinearModel(LinearModel):
         radius: float | None,
         ridge: float | None,
     ) -> tuple[FitResult, Tuning]:
-        cost = cost_for(self.support, loss, self.cost)
+        given = self.radius.cost if isinstance(self.radius, RadiusResult) else self.cost
+        cost = cost_for(self.support, loss, given)
         if radius is not None and ridge is not None:
             fit = make_problem(sample, cost).solve(radius, ridge)
             return fit, Tuning(radius=radius, ridge=ridge, cost=cost)
@@ -174,22 +195,22 @@ class _RobustLinearModel(LinearModel):
             seed = seed.randint(2**31 - 1)
         return np.random.default_rng(seed)
 
-    def _select_radius(self, sample: Sample, loss: Loss) -> RadiusResult:
-        selection = select_radius(
+    def _select_radius(self, sample: Sample, loss: Loss, ridge: float) -> RadiusResult:
+        return select_radius(
             sample.X,
             sample.targets(),
             loss=loss,
             cost=self.cost,
             support=self.support,
             fit_intercept=self.fit_intercept,
+            ridge=ridge,
             confidence_level=self.confidence_level,
             n_resamples=self.n_resamples,
             rng=self._rng(),
+            tol=self.tol,
+            max_iter=self.max_iter,
             n_jobs=self.n_jobs,
         )
-        if selection.radius >= selection.null_radius:
-            warnings.warn(selection.notes[-1], NullRadiusWarning, stacklevel=3)
-        return selection
 
     def _store(self, coef: np.ndarray, intercept: float, classes: np.ndarray | None) -> None:
         self.coef_, self.intercept_ = coef, intercept
@@ -201,13 +222,14 @@ class _RobustLinearModel(LinearModel):
             "The radius and the ridge apply to features standardised over all rows. The "
             "coefficients are in the original units."
         )
+        standardized = self.standardize and not isinstance(self.radius, RadiusResult)
         # δ*'s own note already says why there are no coefficients, and offers more remedies.
         explained = self.selection_ is not None and self.radius_ >= self.selection_.null_radius
         fit = replace(
             self.solution_,
             coef=self.coef_.ravel(),
             intercept=float(np.ravel(self.intercept_)[0]),
-            notes=(() if explained else self.solution_.notes) + (units,) * bool(self.standardize),
+            notes=(() if explained else self.solution_.notes) + (units,) * bool(standardized),
         ).summary(getattr(self, "feature_names_in_", None))
         fit = self.tuning_.summary().then(fit)
         return fit if self.selection_ is None else self.selection_.summary().then(fit)
@@ -227,10 +249,11 @@ class SSLDRORegressor(RegressorMixin, _RobustLinearModel):
 
     Parameters
     ----------
-    radius : float, "auto", "cv" or "rwp"
+    radius : float, "auto", "cv", "rwp" or RadiusResult
         The transport budget. "auto" chooses it for prediction, together with the ridge and the
         cost unless those are given. "cv" cross-validates it along `radius_path`. "rwp" is the
-        δ* of `select_radius`.
+        δ* of `select_radius`. A result of that function brings its own units, cost and ridge, in
+        place of ``standardize``.
     ridge : float or "auto", optional
         The weight of ‖coef‖² / 2. By default it is "auto" if the radius is, and otherwise 0.
     loss : str or Loss, optional
@@ -257,7 +280,7 @@ class SSLDRORegressor(RegressorMixin, _RobustLinearModel):
         These three state the problem that was solved. Passing them back gives the same model.
     tuning_ : Tuning
         How they were chosen, with the validation curve if there is one.
-    selection_ : RadiusResult, or None unless the radius is "rwp"
+    selection_ : RadiusResult, or None unless the radius is δ*
     ignored_rows_ : ndarray
         Unlabeled rows that "auto" or "cv" left out, for a value far beyond all others.
     solution_ : FitResult

@@ -1,9 +1,11 @@
 """The profile's dual, as a program for the working-set engine."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
+from rwp.problems.arrivals import MOST_ARRIVALS, Arrivals
 from rwp.solvers.pieces import Pieces
 from rwp.solvers.restricted import Plan
 from rwp.solvers.working_set import Solution, minimize
@@ -105,7 +107,18 @@ class ProfileProgram:
         return Pieces(moves, moves.row, self.n_rows, slopes, -moves.cost, moves.label)
 
     def search(self, x: np.ndarray, floor: np.ndarray) -> tuple[np.ndarray, Moves]:
-        return self._search.best(self._f, 1.0, floor, self.Z @ (x / self.unit))
+        factor = self.Z @ (x / self.unit)
+        gains, moves = self._search.best(self._f, 1.0, floor, factor)
+        if self._arrivals is not None and len(moves.row):
+            moves = self._arrivals.beside(moves, self._f, 1.0, floor, len(x), factor)
+        return gains, moves
+
+    @cached_property
+    def _arrivals(self) -> Arrivals | None:
+        """Where it pays: with so many equations that a step outweighs a pass over all moves."""
+        n_rows, size = self.Z.shape
+        pays = size**2 > max(n_rows, 400) and self.n_rows * n_rows <= MOST_ARRIVALS
+        return Arrivals(self._search) if pays else None
 
     def is_unbounded(self, x: np.ndarray, value: float, moves: Moves) -> bool:
         # No known move is dear enough to explain the value, so see whether any plan reaches t.

@@ -11,6 +11,7 @@ from rwp.radius.bootstrap import bootstrap_draws, prior_notes
 from rwp.radius.laws.distribution import ProfileLaw
 from rwp.radius.laws.estimated import sample_ingredients
 from rwp.radius.neighbors import distinct_rows, evenly
+from rwp.radius.order_statistics import ROUGH
 from rwp.radius.ranks import effective_count, interval_ranks, quantile_ranks, weighted_rank
 from rwp.radius.request import Request
 from rwp.radius.simulation import simulate_profile
@@ -32,10 +33,13 @@ class Quantile(NamedTuple):
 
 def by_bootstrap(request: Request, level: float) -> Quantile:
     """Solve the sample's profile at plausible coefficients."""
-    quantile_ranks(level, request.n_resamples)  # Refuses too few draws before any work.
+    rank = quantile_ranks(level, request.n_resamples)[1]
     draws = bootstrap_draws(request)
-    quantile = _from_ranks(draws.order_statistic, draws.reaching, draws.weights, level)
-    return quantile._replace(notes=prior_notes(request))
+    radius = draws.order_statistic(rank)
+    roughly = partial(draws.order_statistic, slack=ROUGH)
+    low, high = _interval(roughly, draws.lower >= radius, draws.weights, level)
+    interval = (low, high * (1 + ROUGH))
+    return Quantile(radius, interval, request.n_resamples, prior_notes(request))
 
 
 def by_law(request: Request, level: float, *, finite: bool) -> Quantile:
@@ -94,7 +98,7 @@ def estimated_law(request: Request, *, finite: bool) -> ProfileLaw:
 
 def by_simulation(request: Request, level: float) -> Quantile:
     """Simulate the profile under the user's model, at the sample's numbers of rows."""
-    quantile_ranks(level, request.n_resamples)
+    quantile_ranks(level, request.n_resamples)  # Refuses too few draws before any work.
     model, sample = check_model(request.model), request.sample
     if model.n_features != sample.X.shape[1]:
         raise ValueError(
@@ -134,20 +138,17 @@ METHODS: dict[str, Callable[[Request, float], Quantile]] = {
 
 def from_values(values: np.ndarray, weights: np.ndarray, level: float) -> Quantile:
     """Return the quantile of solved draws, each of which stands for ``weights`` draws."""
-    return _from_ranks(partial(weighted_rank, values, weights), values.__ge__, weights, level)
+    order_statistic, count = partial(weighted_rank, values, weights), int(weights.sum())
+    radius = order_statistic(quantile_ranks(level, count)[1])
+    return Quantile(radius, _interval(order_statistic, values >= radius, weights, level), count)
 
 
-def _from_ranks(
-    order_statistic: Callable[[int], float],
-    reaching: Callable[[float], np.ndarray],
-    weights: np.ndarray,
-    level: float,
-) -> Quantile:
-    count = int(weights.sum())
+def _interval(
+    order_statistic: Callable[[int], float], reaching: np.ndarray, weights: np.ndarray, level: float
+) -> tuple[float, float]:
+    """Return a quantile's Monte Carlo interval, given which draws are ``reaching`` it."""
+    count, plain = int(weights.sum()), effective_count(reaching, weights)
     rank = quantile_ranks(level, count)[1]
-    radius = order_statistic(rank)
-    plain = effective_count(reaching(radius), weights)
     low, high = (round(end * (count + 1) / (plain + 1)) for end in interval_ranks(level, plain))
     least = order_statistic(min(low, rank)) if low >= 1 else 0.0
-    most = order_statistic(max(high, rank)) if high <= count else np.inf
-    return Quantile(radius, (least, most), count)
+    return least, order_statistic(max(high, rank)) if high <= count else np.inf

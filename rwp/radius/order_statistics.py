@@ -16,9 +16,10 @@ from rwp.radius.request import Request
 from rwp.radius.shared_moves import SharedMoves
 from rwp.solvers.working_set import Solution
 
-_ROUGH = 0.03
-# Bounds this close, though short of the tolerance, are far inside the Monte Carlo error.
-_CLOSE = 1e-4
+ROUGH = 0.03
+# A solve ends after this many rounds that gain nothing beyond rounding. That happens where the
+# residuals of a whole category vanish, so that the multiplier has no scale.
+_IDLE_ROUNDS, _IDLE = 8, 1e-6
 
 
 class ProfileDraws:
@@ -35,37 +36,50 @@ class ProfileDraws:
         self._request, self.coefs, self.weights = request, coefs, weights
         self.lower, self.upper = np.zeros(len(coefs)), np.full(len(coefs), np.inf)
         self._searched = np.zeros(len(coefs), dtype=bool)
+        self._settled = np.zeros(len(coefs), dtype=bool)  # No further solve would tighten these.
         self._multipliers = np.zeros((len(coefs), request.design.basis.shape[1]))
         self._shared = SharedMoves(request.search.stay())
         self._latest = 0.0  # The last finite value, which is a fair guess at the next.
 
-    def order_statistic(self, rank: int) -> float:
-        """Return the ``rank``-th smallest profile, counting from 1."""
+    def order_statistic(self, rank: int, slack: float = 0.0) -> float:
+        """Return the ``rank``-th smallest profile, counting from 1, or at most ``slack`` less."""
         while True:
             level = weighted_rank(self.lower, self.weights, rank)
-            doubtful = np.flatnonzero((self.lower <= level) & (level < self.upper))
+            bar = level * (1 + slack)
+            doubtful = np.flatnonzero((self.lower <= level) & (bar < self.upper) & ~self._settled)
             if len(doubtful) == 0:
-                report_stage()
-                return level
+                break
             # Draws not yet searched may still move the level, so they go before any exact solve.
             fresh = doubtful[~self._searched[doubtful]]
-            self._refine(fresh[0] if len(fresh) else doubtful[self.lower[doubtful].argmax()], level)
+            self._refine(fresh[0] if len(fresh) else doubtful[self.lower[doubtful].argmax()], bar)
+        report_stage()
+        most = weighted_rank(self.upper, self.weights, rank)
+        if not slack and most > (1 + 2 * ROUGH) * level:
+            warnings.warn(
+                f"Some resampled profiles were not certified, so δ* is known only to lie between "
+                f"{level:.6g} and {most:.6g}, and the first is used. Raise max_iter, or "
+                "standardise the features.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        return level
 
     def reaching(self, level: float, enough: float = np.inf) -> np.ndarray:
         """Return which profiles are ``level`` (which may be ∞) or more, until ``enough`` are."""
         for draw in range(len(self.lower)):
             if self.weights @ (self.lower >= level) >= enough:
                 break
-            while self.lower[draw] < level <= self.upper[draw]:
+            while self.lower[draw] < level <= self.upper[draw] and not self._settled[draw]:
                 self._refine(draw, level, ceiling=level)
         report_stage()
-        return self.lower >= level
+        # One that could not be told from the level counts, so that a test errs on the safe side.
+        return (self.lower >= level) | (self._settled & (self.upper >= level))
 
     def rough_values(self) -> np.ndarray:
         """Return every profile, to within 3% from below."""
         for draw in range(len(self.lower)):
-            while self.lower[draw] < (1 - _ROUGH) * self.upper[draw]:
-                self._refine(draw, self.lower[draw] / (1 - _ROUGH))
+            while self.lower[draw] < (1 - ROUGH) * self.upper[draw] and not self._settled[draw]:
+                self._refine(draw, self.lower[draw] / (1 - ROUGH))
         return self.lower.copy()
 
     def _refine(self, draw: int, level: float, ceiling: float = np.inf) -> None:
@@ -77,16 +91,21 @@ class ProfileDraws:
         start, near = self._multipliers[draw].copy(), None
         if self._latest:
             scale = self.lower[draw] or self._latest
-            cost, start, moves = self._shared.cheapest(program, start, scale, level, _ROUGH * scale)
+            cost, start, moves = self._shared.cheapest(program, start, scale, level, ROUGH * scale)
             self.upper[draw] = min(self.upper[draw], cost)
             if self.upper[draw] < level:
                 return
             near = (start, moves) if start.any() else None
 
+        values: list[float] = []
+
         def is_enough(best: Solution) -> bool:
-            doubt = min(best.doubt, self.upper[draw] + best.value)
-            is_rough = not self._searched[draw] and doubt < -_ROUGH * best.value
-            return is_rough or -best.value >= ceiling
+            values.append(value := -best.value)
+            if len(values) > _IDLE_ROUNDS and best.doubt < _IDLE * value:
+                self._settled[draw] = value < (1 + _IDLE) * values[-_IDLE_ROUNDS]
+            doubt = min(best.doubt, self.upper[draw] - value)
+            is_rough = not self._searched[draw] and doubt < ROUGH * value
+            return is_rough or value >= ceiling or self._settled[draw]
 
         tol, max_iter = self._request.tol, self._request.max_iter
         solution = program.solve(tol=tol, max_iter=max_iter, near=near, stop=is_enough)
@@ -94,20 +113,10 @@ class ProfileDraws:
 
     def _record(self, draw: int, program: ProfileProgram, solution: Solution) -> None:
         self._searched[draw], self._multipliers[draw] = True, solution.x
-        self.lower[draw] = max(self.lower[draw], -solution.value)
-        close = solution.value - solution.plan.bound <= _CLOSE * abs(solution.value)
-        if solution.status == "iteration_limit" and not close:
-            warnings.warn(
-                f"A resampled profile was not certified in {solution.n_iter} rounds, so its lower "
-                "bound stands in for it and δ* may be too small. Raise max_iter, or standardise "
-                "the features.",
-                ConvergenceWarning,
-                stacklevel=2,
-            )
-        if solution.status == "unbounded":
-            self.lower[draw] = np.inf
-        elif solution.value < 0:
-            self._latest = -solution.value
+        self._settled[draw] |= solution.status != "stopped"
+        lower = np.inf if solution.status == "unbounded" else -solution.value
+        self.lower[draw] = max(self.lower[draw], lower)
+        self.upper[draw] = max(min(self.upper[draw], -solution.plan.bound), self.lower[draw])
+        if 0 < lower < np.inf:
+            self._latest = lower
             self._shared.learn(program, solution)
-        if solution.status != "stopped":
-            self.upper[draw] = self.lower[draw]

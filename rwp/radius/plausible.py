@@ -12,6 +12,8 @@ from rwp.solvers.hamiltonian import draw_near_normal
 from rwp.solvers.newton import fit_weighted
 
 BLOCK_ENTRIES = 2**18
+# Near separation, leave-one-out errors mostly show the doubt that the posterior has already.
+MOST_OVERCONFIDENCE = 2.0
 
 
 def plausible_models(request: Request) -> np.ndarray:
@@ -83,11 +85,12 @@ def _posterior_draws(request: Request, Z: np.ndarray, mode: Mode, count: int) ->
 
 
 def overconfidence(request: Request, Z: np.ndarray, mode: Mode) -> float:
-    """Return the variance of leave-one-out residuals over the model's own claim, if above 1."""
+    """Return the variance of leave-one-out residuals over the model's own claim, from 1 up."""
     influence = np.square(Z @ mode.root.T).sum(axis=1)
     left_out = Z @ mode.theta + mode.slope * influence / (1 - mode.curvature * influence)
     residuals = request.loss.derivative(request.sample.y, left_out)
-    return max(float(residuals**2 @ influence / (mode.curvature @ influence)), 1.0)
+    ratio = residuals**2 @ influence / (mode.curvature @ influence)
+    return float(np.clip(ratio, 1.0, MOST_OVERCONFIDENCE))
 
 
 def at_ridge(request: Request, theta: np.ndarray) -> np.ndarray:

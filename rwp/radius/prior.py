@@ -19,7 +19,7 @@ from rwp.transport.units import Design
 # The share of the prior's variance that all directions get alike, however little X varies there.
 WHITE_SHARE = 0.01
 # Amplitudes are powers of 2. They are equally likely up to this one, and then ever less so.
-_LARGE = 64.0
+_FIRST_POWER, _LARGE = -1, 64.0
 _NEGLIGIBLE = 8.0  # In log posterior weight.
 _ROUNDING = 1e-16
 
@@ -64,7 +64,7 @@ def modes_by_evidence(request: Request) -> tuple[list[Mode], np.ndarray]:
     if not is_likelihood(loss):
         unit *= _curvature(loss, y, Z @ theta).mean()
     modes, weights = [], []
-    for power in count():
+    for power in count(_FIRST_POWER):
         amplitude = 2.0**power
         modes.append(mode := fit_mode(loss, Z, y, theta, unit / amplitude**2, ridge))
         theta = mode.theta

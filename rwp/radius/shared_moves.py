@@ -10,7 +10,8 @@ from rwp.transport.search import Moves
 
 _MAX_MOVES_PER_ROW = 40
 _MAX_ENTRIES = 2**24
-_ATTEMPTS = 7
+_ATTEMPTS = 3
+_MAX_STEPS = 25  # On moves that cannot meet the equation, the steps would never end.
 
 
 class SharedMoves:
@@ -66,6 +67,7 @@ class SharedMoves:
                 gap=3 * scale,
                 target=0.3 * scale if scouting else precision,
                 feasible=not scouting,
+                max_steps=_MAX_STEPS,
             )
             if not scouting:
                 cost = min(cost, -program.certify(pieces, found.share, found.x).bound)
