@@ -19,7 +19,7 @@ from rwp.transport.units import Design
 # The share of the prior's variance that all directions get alike, however little X varies there.
 WHITE_SHARE = 0.01
 # Amplitudes are powers of 2. They are equally likely up to this one, and then ever less so.
-_FIRST_POWER, _LARGE = -1, 64.0
+_FIRST_POWER, _LARGE = -1, 32.0
 _NEGLIGIBLE = 8.0  # In log posterior weight.
 _ROUNDING = 1e-16
 
