@@ -10,8 +10,8 @@ import rwp
 from benchmarks.inputs import SEEDS, gaussian, real
 from benchmarks.measure import Comparison, check_equal, timed, typical
 from benchmarks.solvers import HIGHS_DEFAULT_TOLERANCE
-from rwp.radius.bootstrap import draw_targets
-from rwp.radius.methods import Request
+from rwp.radius.bootstrap import draw_strata
+from rwp.radius.request import Request
 from rwp.transport.costs import as_cost
 from rwp.transport.losses import as_loss
 from rwp.transport.sample import as_sample
@@ -21,8 +21,8 @@ from tests.reference import Dense
 def _solving_every_draw(X: np.ndarray, y: np.ndarray) -> float:
     sample, rng = as_sample(X, y, classification=False), np.random.default_rng(0)
     request = Request(sample, as_loss("squared"), as_cost(None), True, 999, rng)
-    program, targets = draw_targets(request.search, request.design, request.pilot, 999, rng)
-    return sorted(-program.aimed_at(t).solve(tol=1e-8, max_iter=200).value for t in targets)[949]
+    coefs, weights = draw_strata(request)
+    return np.sort(np.repeat([request.profile(coef) for coef in coefs], weights))[949]
 
 
 def radii(_: Path | None) -> Iterator[Comparison]:

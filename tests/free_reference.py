@@ -31,7 +31,7 @@ def penalised_problem(X, y, radius, loss, order=2, ridge=0.0, fit_intercept=True
     return cp.Problem(cp.Minimize(cp.sum(losses) / n + radius * slope * size + penalty)), coef, 1
 
 
-def profile_problem(X, y, coef, intercept=None):
+def profile_problem(X, y, coef, intercept=None, ridge=0.0):
     """Return the profile's dual as a semidefinite program, with one matrix for each row.
 
     A row's gain is a quadratic in its move. It is at most ``top`` everywhere exactly when the
@@ -49,4 +49,6 @@ def profile_problem(X, y, coef, intercept=None):
         half = (scores[i] * coef[:, None] - e * multiplier) / 2
         corner = cp.reshape(top[i] - e * scores[i], (1, 1), order="C")
         constraints.append(cp.bmat([[bend, half], [half.T, corner]]) >> 0)
-    return cp.Problem(cp.Maximize(-cp.sum(top) / n), constraints)
+    return cp.Problem(
+        cp.Maximize(ridge / 2 * coef @ multiplier[:, 0] - cp.sum(top) / n), constraints
+    )

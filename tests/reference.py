@@ -56,7 +56,7 @@ class Dense:
             f, Z = f + intercept, np.column_stack([Z, np.ones(len(Z))])
         return residual(self.y[:, None], f)[:, :, None] * Z
 
-    def profile(self, coef, intercept=None, tol=1e-10):
+    def profile(self, coef, intercept=None, tol=1e-10, ridge=0.0):
         rows = np.nonzero(self.allowed)[0]
         h, costs = self.moments(coef, intercept)[self.allowed], self.costs[self.allowed]
         # HiGHS's tolerances are absolute: give it masses, moments and short moves of size 1.
@@ -64,10 +64,13 @@ class Dense:
         varies = size > 1e-12 * size.max()
         unit = np.median(costs) / self.n or 1.0
         masses = sparse.csr_array((np.ones(len(rows)), (rows, np.arange(len(rows)))))
+        # The squared loss's residual is half of its derivative.
+        target = np.zeros(h.shape[1])
+        target[: len(coef)] = self.n * ridge * np.asarray(coef) / (1 + (self.loss == "squared"))
         answer = optimize.linprog(
             costs / unit,
             A_eq=sparse.vstack([masses, (h[:, varies] / size[varies]).T]),
-            b_eq=np.r_[np.ones(self.n), np.zeros(varies.sum())],
+            b_eq=np.r_[np.ones(self.n), target[varies] / size[varies]],
             method="highs",
             options={"primal_feasibility_tolerance": tol, "dual_feasibility_tolerance": tol},
         )

@@ -1,3 +1,7 @@
+"""The default δ*: its order statistics, its coverage and size, and what it says of itself."""
+
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from problems import random_problem
@@ -5,45 +9,54 @@ from reference import Dense
 from scipy import stats
 
 import rwp
-from rwp.problems.profile import estimating_equation
-from rwp.radius.methods import quantile_ranks
-from rwp.radius.order_statistics import ProfileDraws
-from rwp.transport.costs import as_cost
-from rwp.transport.losses import as_loss
-from rwp.transport.sample import as_sample
-from rwp.transport.search import MoveSearch
-from rwp.transport.units import whiten
+from rwp.radius.bootstrap import bootstrap_draws, draw_strata
+from rwp.radius.ranks import effective_count, quantile_ranks
+from rwp.radius.request import Request
+
+
+def request_for(X, y, loss="squared", count=199, seed=0, ridge=0.0):
+    return Request.of(X, y, loss, None, True, count, seed, None, ridge)
 
 
 @pytest.mark.parametrize("kind", ["plain", "discrete", "no pool"])
 @pytest.mark.parametrize("loss", ["squared", "logistic"])
-@pytest.mark.parametrize(("d", "spread"), [(3, 0.1), (3, 0.4), (12, 0.1), (12, 0.3)])
-def test_order_statistics_equal_those_of_solving_every_draw(kind, loss, d, spread):
-    X, y, coef = random_problem(0, kind, loss, n=40, d=d)
-    sample = as_sample(X, y, classification=loss == "logistic")
-    search = MoveSearch(sample, as_loss(loss), as_cost(None))
-    program = estimating_equation(search, whiten(X, intercept=True), coef, "free").program
-    targets = program.own_mean + spread * np.random.default_rng(0).normal(size=(199, d))
-    solutions = [program.aimed_at(t).solve(tol=1e-9, max_iter=100) for t in targets]
-    values = np.array([np.inf if s.status == "unbounded" else -s.value for s in solutions])
-    every = np.sort(values)
-    for rank in (100, 190):
-        draws = ProfileDraws(program, targets)
-        assert draws.order_statistic(rank) == pytest.approx(every[rank - 1], rel=1e-7)
-        assert (draws.exact & (draws.lower < np.inf)).sum() < 40 or d > 3
-        assert (draws.lower <= values * (1 + 1e-7)).all()
-        assert (draws.upper >= values * (1 - 1e-7)).all()
+@pytest.mark.parametrize(("d", "ridge"), [(3, 0.0), (3, 0.3), (22, 0.0)])
+def test_order_statistics_equal_those_of_solving_every_draw(kind, loss, d, ridge):
+    X, y, _ = random_problem(0, kind, loss, n=40, d=d)
+    request = request_for(X, y, loss, 59, ridge=ridge)
+    draws = bootstrap_draws(request)
+    values = np.array([request.profile(coef) for coef in draws.coefs])
+    every = np.sort(np.repeat(values, draws.weights))
+    for rank in (57, 30):
+        assert draws.order_statistic(rank) == pytest.approx(every[rank - 1], rel=1e-6)
+        assert (draws.lower <= values * (1 + 1e-6)).all()
+        assert (draws.upper >= values * (1 - 1e-6)).all()
 
 
-def test_one_infinite_draw_settles_those_beyond_it(monkeypatch):
-    X, y, coef = random_problem(0, n=40, d=1)
-    search = MoveSearch(as_sample(X, y, classification=False), as_loss("squared"), as_cost(None))
-    program = estimating_equation(search, whiten(X, intercept=True), coef, "free").program
-    solves, solve = [], type(program).solve
-    monkeypatch.setattr(type(program), "solve", lambda *a, **k: solves.append(1) or solve(*a, **k))
-    draws = ProfileDraws(program, np.linspace(50, 100, 99)[:, None])
-    assert draws.order_statistic(50) == np.inf
-    assert len(solves) == 1
+@pytest.mark.parametrize("loss", ["squared", "logistic"])
+def test_the_radius_is_a_quantile_of_full_lps_at_the_drawn_coefficients(loss):
+    X, y, _ = random_problem(1, loss=loss, n=20, pool=20, d=2)
+    coefs = draw_strata(request_for(X, y, loss, 19)).coefs
+    largest = max(Dense(X, y, loss).profile(coef, "free") for coef in coefs)
+    radius = rwp.select_radius(X, y, loss=loss, n_resamples=19, rng=0).radius
+    assert radius == pytest.approx(largest, rel=1e-6)
+
+
+def test_strata_estimate_the_tail_without_bias_and_know_their_error():
+    X, y, _ = random_problem(2, n=60, d=4)
+    request, shares, counts = request_for(X, y, count=999), [], []
+    # The strata are not sorted by this statistic, just as they are not by the profile.
+    every = draw_strata(replace(request, n_resamples=20_000), thin=False).coefs[:, 0]
+    level = np.quantile(every, 0.95)
+    for _ in range(150):
+        coefs, weights = draw_strata(request)
+        assert (len(coefs), weights.sum()) == (124, 999)
+        shares.append(weights @ (coefs[:, 0] > level) / 999)
+        counts.append(effective_count(coefs[:, 0] > level, weights))
+    error = np.hypot(np.std(shares) / np.sqrt(150), np.sqrt(0.05 * 0.95 / 20_000))
+    assert np.mean(shares) == pytest.approx(0.05, abs=4 * error)
+    claimed = np.sqrt(np.mean(np.multiply(shares, np.subtract(1, shares)) / counts))
+    assert np.std(shares) == pytest.approx(claimed, rel=4 / np.sqrt(2 * 150))
 
 
 def test_ranks_are_those_of_the_binomial_interval():
@@ -53,13 +66,27 @@ def test_ranks_are_those_of_the_binomial_interval():
         quantile_ranks(0.95, 18)
 
 
-def test_covers_the_true_profile():
-    covered = []
-    for seed in range(200):
-        X, y, coef = random_problem(seed, n=100, pool=200, d=2)
-        radius = rwp.select_radius(X, y, confidence_level=0.8, n_resamples=39, rng=seed).radius
-        covered.append(rwp.wasserstein_profile(X, y, coef, intercept="free").value <= radius)
-    assert abs(np.mean(covered) - 0.8) < 3 * np.sqrt(0.8 * 0.2 / 200)
+@pytest.mark.parametrize(
+    ("loss", "ridge", "noise"),
+    [
+        ("squared", 0, 1),
+        ("squared", 2, 1),
+        ("huber", 0, 100),
+        ("logistic", 0, 1),
+        ("logistic", 0.1, 1),
+    ],
+)
+def test_covers_the_true_profile_as_often_as_it_says(loss, ridge, noise):
+    rng, count, covered = np.random.default_rng(0), 150, 0
+    X = rng.normal(size=(20_000, 2))
+    y = noise * (X @ [1.0, -0.5] + rng.logistic(size=len(X)))
+    model = rwp.EmpiricalModel(X, y > 0 if loss == "logistic" else y, loss=loss, ridge=ridge)
+    for _ in range(count):
+        test = rwp.profile_test(
+            *model.sample(80, 160, rng), model.coef, loss=loss, ridge=ridge, n_resamples=9, rng=rng
+        )
+        covered += test.pvalue > 0.3
+    assert covered / count == pytest.approx(0.7, abs=3.5 * np.sqrt(0.7 * 0.3 / count))
 
 
 @pytest.mark.parametrize("loss", ["squared", "logistic"])
@@ -78,10 +105,13 @@ def test_follows_the_units_of_x(loss, kind, factor, offset):
 
 def test_explains_an_infinite_radius():
     X, y, _ = random_problem(2, "no pool", "logistic", n=14, d=10)
-    result = rwp.select_radius(X, y, loss="logistic", rng=0)
+    result = rwp.select_radius(X, y, loss="logistic", ridge=0.1, rng=0)
+    coefs, weights = draw_strata(request_for(X, y, "logistic", 999, ridge=0.1))
+    dense = Dense(X, y, "logistic")
+    infinite = [dense.profile(coef, "free", ridge=0.1) == np.inf for coef in coefs]
     assert result.radius == np.inf
+    assert weights @ infinite >= 50
     assert "δ* is infinite" in result.notes[-1]
-    assert "Label more rows" in result.notes[-1]
 
 
 def test_explains_a_radius_past_the_null_radius():
@@ -94,10 +124,26 @@ def test_explains_a_radius_past_the_null_radius():
     assert "past the null radius" in result.notes[-1]
 
 
-def test_refuses_labels_that_leave_no_residuals():
-    X, y, _ = random_problem(4, "wide")
-    with pytest.raises(ValueError, match=r"Too few labels.*Label more rows"):
-        rwp.select_radius(X, y)
+def open_problem(kind):
+    X, y, coef = random_problem(4, n=30, pool=200, d=40 if kind == "wide" else 3)
+    if kind == "separable":
+        return X, np.where(np.isnan(y), np.nan, X @ coef > 0), "logistic"
+    if kind == "category":
+        X = np.column_stack([X, np.isnan(y) & (np.arange(len(y)) % 10 == 0)])
+    return X, y, "squared"
+
+
+@pytest.mark.parametrize("support", ["pool", "free"])
+@pytest.mark.parametrize(
+    ("kind", "cause"),
+    [("wide", "no more than the coefficients"), ("separable", "separates"), ("category", "label")],
+)
+def test_answers_where_the_labels_leave_coefficients_open(kind, cause, support):
+    X, y, loss = open_problem(kind)
+    result = rwp.select_radius(X, y, loss=loss, support=support, n_resamples=39, rng=0)
+    assert 0 < result.radius < np.inf
+    leaning = [note for note in result.notes if "prior" in note and cause in note]
+    assert len(leaning) == ((kind, support) != ("category", "free"))
 
 
 def test_a_category_seen_once_gives_a_finite_radius():
@@ -105,3 +151,15 @@ def test_a_category_seen_once_gives_a_finite_radius():
     rare = np.isnan(y) & (np.arange(len(y)) % 10 == 0)
     rare[np.flatnonzero(~np.isnan(y))[0]] = True
     assert 0 < rwp.select_radius(np.column_stack([X, rare]), y, rng=0).radius < np.inf
+
+
+@pytest.mark.parametrize("loss", ["squared", "logistic"])
+def test_constant_features_need_no_radius(loss):
+    y = np.append(np.arange(10) % 2, [np.nan] * 5)
+    assert rwp.select_radius(np.ones((15, 2)), y, loss=loss, rng=0).radius == 0
+
+
+def test_uncertified_draws_are_reported():
+    X, y, _ = random_problem(6, n=60, pool=200, d=8)
+    with pytest.warns(rwp.ConvergenceWarning, match="known only to lie between"):
+        rwp.select_radius(X, y, max_iter=1, n_resamples=39, rng=0)

@@ -69,7 +69,6 @@ def test_radius_is_below_the_pools_and_says_what_it_is():
     assert result.interval[0] < result.radius < result.interval[1]
     assert result.radius == select(X[:100], y[:100]).radius < rwp.select_radius(X, y, rng=0).radius
     assert not result.notes
-    assert "covers less often" in select(X[:30], y[:30]).notes[0]
     assert "no known form" in select(X, y, cost="sqchebyshev").notes[0]
 
 

@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 from problems import random_problem
 from reference import Dense
-from rwp.inference.setting import Setting
 from scipy import optimize, sparse
 
 import rwp
-from rwp.radius.methods import bootstrap_draws
+from rwp.radius.bootstrap import bootstrap_draws
+from rwp.radius.request import Request
 
 DRAWS = {"n_resamples": 39, "rng": 0}
 LOSSES = ["squared", "logistic"]
@@ -91,19 +91,23 @@ def test_the_moves_name_rows_by_the_index_and_add_up_to_the_worst_case():
     assert moves["moved"].tolist() == (costs > 0).tolist()
 
 
-@pytest.mark.parametrize(("n", "pool", "d"), [(40, 60, 2), (9, 2, 4)])
-def test_counts_and_rough_draws_match_the_order_statistics(n, pool, d):
+@pytest.mark.parametrize(("n", "pool", "d", "ridge"), [(40, 60, 2, 0.0), (9, 2, 4, 3.0)])
+def test_counts_and_rough_draws_match_the_order_statistics(n, pool, d, ridge):
     X, y, _ = random_problem(4, n=n, pool=pool, d=d)
 
     def draws():
-        return bootstrap_draws(Setting.of(X, y, "squared", None, True, **DRAWS, n_jobs=None))
+        return bootstrap_draws(
+            Request.of(X, y, "squared", None, True, **DRAWS, n_jobs=None, ridge=ridge), thin=False
+        )
 
     every = draws()
     exact = np.array([every.order_statistic(rank) for rank in range(1, 40)])
     assert np.isinf(exact).any() == (pool == 2)
     for level in 0.0, *(exact[[2, 19, 36]] * 1.001), 1e9, np.inf:
-        assert draws().count_from(level) == np.sum(exact >= level)
-    assert np.sort(rwp.resample_profile(X, y, **DRAWS)) == pytest.approx(exact, rel=0.05)
+        assert draws().reaching(level).sum() == np.sum(exact >= level)
+    assert np.sort(rwp.resample_profile(X, y, ridge=ridge, **DRAWS)) == pytest.approx(
+        exact, rel=0.05
+    )
 
 
 @pytest.mark.parametrize("loss", LOSSES)
@@ -135,7 +139,8 @@ def test_the_outline_is_in_the_region_and_nothing_lies_beyond_the_ranges(loss):
     X, y, _ = random_problem(7, loss=loss, n=80, pool=80, d=2)
     X[:, 1] = 100 * (X[:, 0] + X[:, 1])
     X[:, 0] *= 80
-    region = rwp.confidence_region(X, y, loss=loss, **DRAWS)
+    # The signal is weak, and at a high level the logistic region has no bound.
+    region = rwp.confidence_region(X, y, loss=loss, confidence_level=0.6, **DRAWS)
     outline = region.outline(0, 1, n_directions=8)
     for point in outline:
         value = rwp.wasserstein_profile(X, y, point, intercept="free", loss=loss).value

@@ -34,6 +34,9 @@ def test_classifier_returns_the_users_labels():
 
 def test_an_empty_model_at_delta_star_comes_with_a_warning():
     X, y, _ = random_problem(2, loss="logistic", n=14, d=10)
+    labeled = np.flatnonzero(~np.isnan(y))
+    # Each row appears with both labels, so no feature can matter.
+    X[labeled[7:]], y[labeled] = X[labeled[:7]], np.repeat([0, 1], 7)
     with pytest.warns(UserWarning, match="Label more rows"):
         model = rwp.SSLDROClassifier("rwp", random_state=0).fit(X, y)
     assert not model.coef_.any()

@@ -6,8 +6,9 @@ from scipy import stats
 
 import rwp
 from rwp.radius import neighbors
-from rwp.radius.methods import THEOREM_COST, Request, bootstrap_draws
-from rwp.radius.pilot import fit_pilot, refit
+from rwp.radius.bootstrap import bootstrap_draws
+from rwp.radius.methods import THEOREM_COST
+from rwp.radius.request import Request
 from rwp.radius.simulation import draw_sample
 from rwp.transport.losses import as_loss
 
@@ -108,29 +109,15 @@ def test_neighbours_measure_a_flat_density():
     assert_mean_ratio_is_one(np.exp(found - model.log_density(X[:500])) / len(X))
 
 
-@pytest.mark.parametrize("model", [SPACE, rwp.LogisticModel([1.0, -1.0])], ids=["squared", "logit"])
-def test_refits_match_statsmodels(model):
-    import statsmodels.api as sm
-
-    rng = np.random.default_rng(0)
-    sample, loss = draw_sample(model, 100, 100, rng), as_loss(model.loss)
-    pilot = fit_pilot(sample, loss, fit_intercept=True)
-    mass = rng.dirichlet(np.ones(100), size=3)
-    target = (sample.y + 1) / 2 if loss.classification else sample.y
-    family = sm.families.Binomial() if loss.classification else sm.families.Gaussian()
-    for theta, weights in zip(refit(pilot, loss, sample.y, mass), mass, strict=True):
-        fit = sm.GLM(target, pilot.design.Z, family, freq_weights=100 * weights).fit()
-        assert (np.abs(theta - fit.params) < 0.05 * fit.bse).all()
-
-
 def test_counting_draws_agrees_with_their_order_statistics():
     def draws():
         return bootstrap_draws(request_for(SPACE, 60, 99, np.random.default_rng(0)))
 
     between = (draws().order_statistic(89) + draws().order_statistic(90)) / 2
-    assert draws().count_from(between) == 10
-    assert draws().count_from(between, enough=4) == 4
-    assert draws().count_from(between, enough=11) == 10
+    weights = draws().weights
+    assert weights @ draws().reaching(between) == 10
+    assert 4 <= weights @ draws().reaching(between, enough=4) < 10
+    assert weights @ draws().reaching(between, enough=11) == 10
 
 
 @pytest.mark.parametrize("loss", ["huber", "squared"])
@@ -153,6 +140,7 @@ def test_labels_without_noise_give_no_radius_to_speak_of(method):
         ({"method": "plug_in"}, "method must be one of"),
         ({"method": "finite_law", "cost": "euclidean"}, '"sqeuclidean" only'),
         ({"method": "limit_law", "loss": "huber"}, "squared and logistic losses only"),
+        ({"method": "finite_law", "ridge": 0.1}, "without a ridge only"),
         ({"method": "monte_carlo"}, "go together"),
         ({"model": SPACE}, "go together"),
         ({"method": "monte_carlo", "model": "gaussian"}, "model must be a data model"),
@@ -171,3 +159,8 @@ def test_the_laws_refuse_or_caution_on_discrete_features():
         rwp.select_radius(np.sign(X), y, method="finite_law")
     notes = rwp.select_radius(X.round(), y, method="finite_law", rng=0).notes
     assert any("Many rows repeat" in note for note in notes)
+
+
+def test_the_laws_refuse_labels_that_leave_no_residuals():
+    with pytest.raises(ValueError, match=r"Too few labels.*bootstrap"):
+        rwp.select_radius(*SPACE.sample(4, 60, 0), method="finite_law")

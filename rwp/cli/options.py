@@ -286,6 +286,13 @@ support_option = click.option(
     help="Where labeled rows may move: onto the table's rows, or anywhere (supervised DRO).",
 )
 
+ridge_option = click.option(
+    "--ridge",
+    type=FiniteRange(min=0),
+    default=0.0,
+    help="Take as true the coefficients that are best with this ridge, as in `rwp fit`.",
+)
+
 json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print one JSON object; other output goes to stderr."
 )

@@ -26,6 +26,7 @@ _LARGEST = 1e60  # Beyond it, squared predictions can overflow.
     "for each by name.  [default: all 0]",
 )
 @click.option("--region", is_flag=True, help="Also give the confidence region's ranges.")
+@options.ridge_option
 @options.method_options
 @options.json_option
 @options.format_options
@@ -33,6 +34,7 @@ def profile(
     source: options.Source,
     given: tuple[str, ...],
     region: bool,
+    ridge: float,
     method: options.Method,
     as_json: bool,
     form: options.Format,
@@ -50,7 +52,7 @@ def profile(
     names = data.schema.names
     coef = _parse_coef(given, names)
     X, scale = data.in_units(method)
-    shared = method.keywords(data.task)
+    shared = method.keywords(data.task) | {"ridge": ridge}
     found = None
     with announce_compilation():
         if region:

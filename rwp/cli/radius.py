@@ -20,6 +20,7 @@ from rwp.cli.console import Command, announce_compilation, print_json
     show_default=True,
     help="The laws are quicker than the bootstrap, but cover less often with many features.",
 )
+@options.ridge_option
 @options.support_option
 @options.method_options
 @options.json_option
@@ -27,6 +28,7 @@ from rwp.cli.console import Command, announce_compilation, print_json
 def radius(
     source: options.Source,
     rule: str,
+    ridge: float,
     support: str,
     method: options.Method,
     as_json: bool,
@@ -49,6 +51,7 @@ def radius(
             data.y,
             method=rule,
             support=support,
+            ridge=ridge,
             confidence_level=method.confidence_level,
             **method.keywords(data.task),
         )
@@ -56,7 +59,7 @@ def radius(
         result = radius_json(selection.radius) | {"selection": selection_json(selection)}
         print_json(data.as_json() | settings_json(method, data.task, support) | result)
     else:
-        click.echo(f"\n{selection.summary()}\n\nThe radius is in the units of {method.units}.")
+        click.echo(f"\n{selection.summary()}")
 
 
 def radius_json(value: float) -> dict[str, Any]:
@@ -83,5 +86,6 @@ def settings_json(method: options.Method, task: str, support: str = "pool") -> d
 
 def selection_json(selection: Any) -> dict[str, Any]:
     """Return how δ* was chosen."""
-    names = ("interval", "null_radius", "confidence_level", "method", "n_resamples", "notes")
-    return {name: getattr(selection, name) for name in (*names, "intrinsic_dimension", "rate")}
+    names = ["interval", "null_radius", "confidence_level", "method", "n_resamples", "notes"]
+    names += ["intrinsic_dimension", "rate", "ridge", "units"]
+    return {name: getattr(selection, name) for name in names}

@@ -19,7 +19,7 @@ from rwp.transport.units import Design
 # The share of the prior's variance that all directions get alike, however little X varies there.
 WHITE_SHARE = 0.01
 # Amplitudes are powers of 2. They are equally likely up to this one, and then ever less so.
-_FIRST_POWER, _LARGE = -1, 32.0
+_FIRST_POWER, _LARGE = -1, 64.0
 _NEGLIGIBLE = 8.0  # In log posterior weight.
 _ROUNDING = 1e-16
 
@@ -72,6 +72,9 @@ def modes_by_evidence(request: Request) -> tuple[list[Mode], np.ndarray]:
         plain = fit_mode(loss, Z, y, theta, mode.precision) if ridge.any() else mode
         if is_likelihood(loss):
             misfit = loss.value(y, Z @ theta).sum() + theta @ mode.precision @ theta / 2
+            # The intercept's range grows with the amplitude. Else a gap between the classes, which
+            # holds ever more intercepts, would count as evidence for ever steeper models.
+            misfit += design.has_intercept * np.log(max(amplitude, 1.0))
         else:  # The noise's scale is integrated out.
             misfit = (len(y) - design.has_intercept) / 2 * np.log(plain.dispersion + 1e-300)
         complexity = rank * np.log(amplitude) - np.log(plain.root.diagonal()).sum()

@@ -61,7 +61,7 @@ def select_radius(
     model : DataModel, optional
         For ``method="monte_carlo"``.
     n_resamples : int
-        At most 100,000. The bootstrap solves a stratified sample of its draws, 123 of 999. The
+        At most 100,000. The bootstrap solves a stratified sample of its draws, 124 of 999. The
         laws draw none.
     rng : Generator or int, optional
 
