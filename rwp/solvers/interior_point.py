@@ -115,17 +115,26 @@ def _combine(x: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
 
 
 @helper
-def _factor(matrix: np.ndarray) -> None:
-    """Overwrite the lower triangle with its Cholesky factor, and the diagonal with 1 / its own."""
+def _factor(matrix: np.ndarray, diagonal: np.ndarray) -> None:
+    """Overwrite the lower triangle with its Cholesky factor, and the diagonal with 1 / its own.
+
+    Near the optimum the matrix is singular to rounding. Raising its diagonal by more than that
+    damps the step in those directions. A pivot that rounding has eaten cannot be patched alone,
+    since its error is squared in each later one. So the work starts again from a higher diagonal.
+    """
     for j in range(len(matrix)):
+        diagonal[j] = matrix[j, j]
+    lift, j = 1e-15, 0
+    while j < len(matrix):
         done = matrix[j, :j]
-        # Near the optimum the matrix is singular to rounding. Raising its diagonal by more than
-        # that damps the step in those directions, where a library's factorisation would stop.
-        lift = 1e-15 * matrix[j, j]
-        pivot = max(matrix[j, j] + lift - _dot(done, done), lift)
+        pivot = diagonal[j] * (1.0 + lift) - _dot(done, done)
+        if pivot < 0.5 * lift * diagonal[j] and lift < 1.0:
+            lift, j = 4.0 * lift, 0
+            continue
         matrix[j, j] = scale = 1.0 / np.sqrt(pivot)
         for i in range(j + 1, len(matrix)):
-            matrix[i, j] = (matrix[i, j] - _dot(done, matrix[i])) * scale
+            matrix[i, j] = (matrix[j, i] - _dot(done, matrix[i])) * scale
+        j += 1
 
 
 @helper
@@ -301,7 +310,7 @@ def advance(
             for other in range(d):
                 matrix[axis, other] = curvature[axis, other]
         _eliminate_rows(layers, slopes, work)
-        _factor(matrix)
+        _factor(matrix, d_x)
 
         # Mehrotra's method: a predictor aims at gap 0, then a corrector recentres.
         for k in range(size):
