@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from rwp.solvers.newton import best_constant, fit_weighted
+from rwp.problems.null_model import NullModel
+from rwp.solvers.newton import fit_weighted
 from rwp.solvers.pieces import Pieces
 from rwp.solvers.restricted import Plan
 from rwp.solvers.working_set import Solution, minimize
@@ -32,19 +33,14 @@ class FitProgram:
         self.penalty = np.zeros((size, size))
         self.penalty[:-1, :-1] = design.penalty(ridge)
         self.null = np.zeros(size)
-        constant = best_constant(self._loss, y) if design.has_intercept else 0.0
-        self.null[-2:-1] = constant
-        self.null_value = float(self._loss.value(y, np.full(len(y), constant)).mean())
+        self._baseline = baseline = NullModel(self._loss, y, design.has_intercept)
+        self.null[-2:-1], self.null_value = baseline.constant, baseline.value
+        self.scale, self._spread = baseline.scale, baseline.spread
         # Newton steps are blind where a loss is straight, as Huber's is for a widely spread y.
-        self._suits_newton = self._loss.has_curvature and bool(
-            np.mean(self._loss.curvature(y, np.full(len(y), constant)) > 0) > 0.3
+        self._suits_newton = (self._loss.has_curvature or self._loss.differentiable) and bool(
+            np.mean(self._loss.curvature(y, np.full(len(y), baseline.constant)) > 0) > 0.3
         )
         self._idle_loss = float(self._loss.value(np.ones(1), np.zeros(1))[0])
-        self._scale = abs(self.null_value) or 1.0
-        self._spread = (
-            1.0 if self._loss.classification else float(np.sqrt(np.mean((y - constant) ** 2)))
-        )
-        self._spread = self._spread or 1.0
         self._earlier: list[tuple[float, Solution]] = []
         self.move_to(radius)
 
@@ -58,8 +54,9 @@ class FitProgram:
         reach = min(max(radius, search.near_cost), search.far_cost) / search.far_cost
         # λδ never exceeds the null value, and λ is near the loss that a unit of cost can buy.
         typical_cost = 0.5 * search.far_cost * reach ** (1 - 1 / search.cost.power)
-        self._typical_price = self._scale / max(typical_cost, 3 * self.linear[-1])
+        self._typical_price = self.scale / max(typical_cost, 3 * self.linear[-1])
 
+    @np.errstate(over="ignore", invalid="ignore")  # A step that overflows is shortened.
     def solve(self, *, tol: float, max_iter: int) -> Solution:
         """Run the engine, from the solutions at near radii if there are any."""
         self._newton_tol, found = tol / 10, None
@@ -83,13 +80,11 @@ class FitProgram:
         # The moves that were far from best would only slow each step.
         pieces = self.pieces(last.working_set)
         close = (pieces.slacks(last.x) <= 0.3 * abs(last.value)) | (pieces.moves.cost == 0)
-        gap = 0.1 * change**2 * last.x[-1] * radius + 1e-4 * self._scale
+        gap = 0.1 * change**2 * last.x[-1] * radius + 1e-4 * self.scale
         return start, pieces.moves.take(np.flatnonzero(close)), gap
 
     def _solve_from_scratch(self, tol: float, max_iter: int) -> Solution:
-        found = self._run(
-            self._first_guess(), self._search.stay(), 0.3 * self._scale, tol, max_iter
-        )
+        found = self._run(self._first_guess(), self._stay(), 0.3 * self.scale, tol, max_iter)
         if found.status != "stopped":
             return found
         # Tangents are slower than Newton steps, but no shape of the loss can mislead them.
@@ -113,6 +108,16 @@ class FitProgram:
 
         return minimize(self, start, moves, gap=gap, tol=tol, max_iter=max_iter, stop=has_stalled)
 
+    def _stay(self) -> Moves:
+        """Return the moves that go nowhere, each anchored at its label if the loss is low there."""
+        stay = self._search.stay()
+        if self._loss.is_built_in:
+            return stay
+        y, constant = stay.label, np.full(self.n_rows, self._baseline.constant)
+        with np.errstate(all="ignore"):
+            is_low = self._loss.value(y, y) <= self._loss.value(y, constant)
+        return stay._replace(anchor=np.where(is_low, y, constant))
+
     def _first_guess(self) -> np.ndarray:
         """Take one Newton step from the null model, as if the labeled rows were white too."""
         sample = self._search.sample
@@ -120,11 +125,14 @@ class FitProgram:
         f = Z @ x[:-1]
         slope = self._loss.derivative(sample.y, f)
         stiffness = self._loss.curvature(sample.y, f).mean() if self._curved else 0.0
-        stiffness = max(stiffness, 0.3 * self._scale / self._spread**2) * (
+        stiffness = max(stiffness, 0.3 * self.scale / self._spread**2) * (
             1 + Z.shape[1] / self.n_rows
         )
         gradient = slope @ Z / self.n_rows
-        x[:-1] -= 0.6 * gradient / (stiffness + self.penalty.diagonal()[:-1])
+        step = 0.6 * gradient / (stiffness + self.penalty.diagonal()[:-1])
+        if not self._loss.is_built_in:  # It may be exponential, and then no row may be far out.
+            step /= max(np.abs(self._Z @ step).max(initial=0.0) / (3 * self._spread), 1.0)
+        x[:-1] -= step
         x[-1] = self._typical_price if 0 < self._radius < np.inf else 0.0
         return x
 
@@ -151,9 +159,19 @@ class FitProgram:
         return Pieces(moves, row, n + 1, matrix, offsets, labels)
 
     def search(self, x: np.ndarray, floor: np.ndarray) -> tuple[np.ndarray, Moves]:
-        f = self._Z @ x[:-1]
+        f, price = self._Z @ x[:-1], max(float(x[-1]), 0.0)
+        if self._loss.is_built_in:
+            return self._best_moves(f, price, floor)
+        gains, moves = self._best_moves(np.clip(f, *self._baseline.limits), price, floor)
+        level = floor[moves.row] + price * moves.cost
+        anchor = self._baseline.pulled_in(moves.label, moves.anchor, level)
+        return gains, moves._replace(anchor=anchor)
+
+    def _best_moves(
+        self, f: np.ndarray, price: float, floor: np.ndarray
+    ) -> tuple[np.ndarray, Moves]:
         if self._radius > 0:
-            return self._search.best(f, max(float(x[-1]), 0.0), floor)
+            return self._search.best(f, price, floor)
         stay = self._search.stay()
         stay = stay._replace(anchor=f[stay.column])
         return np.maximum(self._loss.value(stay.label, stay.anchor), floor), stay
@@ -173,25 +191,22 @@ class FitProgram:
             cuts = np.minimum(np.cumsum(spending[::-1])[::-1] - self._radius, spending)
             order, cuts = order[cuts > 0], cuts[cuts > 0]
             returned = share[order] * (cuts / spending[: len(cuts)])
-            moves = moves.join(self._search.stay().take(moves.row[order]))
+            moves = moves.join(self._stay().take(moves.row[order]))
             share = np.concatenate([share, returned])
             share[order] -= returned
         Z, mass, penalty = self._Z[moves.column], share / self.n_rows, self.penalty[:-1, :-1]
-        theta, loss = x[:-1], self._loss
+        theta, loss, anchor = x[:-1], self._loss, moves.anchor
         if self._curved:
+            tol = self._newton_tol if loss.has_curvature else 0.0
             fit = fit_weighted(
-                loss,
-                Z,
-                moves.label,
-                mass,
-                theta,
-                penalty=penalty,
-                tol=self._newton_tol,
-                needed=needed,
+                loss, Z, moves.label, mass, theta, penalty=penalty, tol=tol, needed=needed
             )
-            return Plan(moves, share, max(fit.lower, loss.least))
-        slope = mass * loss.derivative(moves.label, moves.anchor)
-        value = mass @ loss.value(moves.label, moves.anchor) + slope @ (Z @ theta - moves.anchor)
+            if loss.has_curvature:
+                return Plan(moves, share, max(fit.lower, loss.least))
+            # Finite differences may straddle a kink. They guide the steps, but prove nothing.
+            theta, anchor = fit.theta, Z @ fit.theta
+        slope = mass * loss.derivative(moves.label, anchor)
+        value = mass @ loss.value(moves.label, anchor) + slope @ (Z @ theta - anchor)
         gradient = slope @ Z + penalty @ theta
         # The tangents' mean is level only to rounding. Charge for the tilt over the length of θ.
         tilt = float(np.linalg.norm(gradient)) / self.lengths(x)[0] + 1e-300
@@ -207,4 +222,5 @@ class FitProgram:
         return lengths
 
     def resolution(self, x: np.ndarray) -> float:
-        return (1e-14 if self._curved else 1e-11) * self._scale
+        exact = self._curved and self._loss.has_curvature
+        return (1e-14 if exact else 1e-11) * self.scale

@@ -140,7 +140,7 @@ class Descent:
         self._problem, self._options = (search, design, radius, ridge), options
         self._program = FitProgram(*self._problem)
         self._log_moves = float(np.log(max(len(design.Z), 2) * (1 + (search.flip_cost < np.inf))))
-        self._scale = abs(self._program.null_value) or 1.0
+        self._scale = self._program.scale
         smoothing = options.smoothing or _BIAS * self._scale / self._log_moves
         self.smoothed = SmoothedProgram(search, design.Z, radius, smoothing)
         common = (self.smoothed, np.random.default_rng(rng), options.batch_size, options.base_size)

@@ -373,7 +373,11 @@ def measure(
         shortfall += share[k] * (tops[k] - values[k])
     for axis in range(len(x)):
         height += x[axis] * (linear[axis] + _dot(hessian[axis], x) / 2)
-    return height + _dot(share, values) + shortfall, shortfall
+    for top in work[2][0]:
+        height += top
+    for single in values[layers[-1] :]:
+        height += single
+    return height, shortfall
 
 
 @kernel

@@ -21,6 +21,7 @@ class WeightedFit(NamedTuple):
     step: np.ndarray
 
 
+@np.errstate(over="ignore", invalid="ignore")  # A step that overflows is shortened.
 def fit_weighted(
     loss: Loss,
     Z: np.ndarray,
@@ -62,7 +63,7 @@ def fit_weighted(
         if decrement <= 1e-13 * abs(value):  # Too small a gain for the line search to see.
             return WeightedFit(theta + step, value, value - decrement, step)
         length = 1.0
-        while (trial := evaluate(theta + length * step))[1] >= value - 0.1 * length * decrement:
+        while not (trial := evaluate(theta + length * step))[1] < value - 0.1 * length * decrement:
             length /= 2
             if length < 1e-18:
                 return WeightedFit(theta, value, value - 2 * decrement, step)
@@ -91,27 +92,27 @@ def separated_rows(loss: Loss, Z: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 def best_constant(loss: Loss, y: np.ndarray, offset: np.ndarray | float = 0.0) -> float:
     """Return the intercept b that minimises the mean of loss(y, offset + b)."""
-    if loss.classification:
+    start, width = float(np.mean(y - offset)), float(np.ptp(y - offset)) or 1.0
+    if not loss.is_built_in:  # Under a link, y may be a prediction at which the loss overflows.
+        start, width = -float(np.mean(offset)), min(width, 1.0)
+    elif loss.classification:
         odds = (np.count_nonzero(y > 0) or 1) / (np.count_nonzero(y < 0) or 1)
-        start = np.log(odds) - np.mean(offset)
-    else:
-        start = np.mean(y - offset)
-    if not loss.has_curvature:
+        start = float(np.log(odds) - np.mean(offset))
+    if not (loss.is_built_in and loss.has_curvature):
         return _sign_change(
-            lambda b: loss.derivative(y, offset + np.full(len(y), b)).sum(),
-            float(start),
-            float(np.ptp(y - offset)) or 1.0,
+            lambda b: loss.derivative(y, offset + np.full(len(y), b)).sum(), start, width
         )
     ones = np.ones((len(y), 1))
     fit = fit_weighted(loss, ones, y, ones[:, 0] / len(y), np.array([start]), offset=offset)
     return float(fit.theta[0])
 
 
+@np.errstate(over="ignore")
 def _sign_change(slope: Callable[[float], float], start: float, width: float) -> float:
     """Return where a non-decreasing ``slope`` changes sign."""
     from scipy.optimize import brentq
 
-    for _ in range(60):
+    for _ in range(200):
         if slope(start - width) <= 0 <= slope(start + width):
             return brentq(slope, start - width, start + width, xtol=1e-15 * width, maxiter=500)
         width *= 2

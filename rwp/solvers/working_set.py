@@ -79,7 +79,7 @@ def minimize(
             plan = program.certify(pieces, share, x, needed)
             if best.plan.bound < plan.bound <= best.value + goal:  # Above it, it is rounding.
                 best.plan = plan
-        if best.value - best.plan.bound <= goal:
+        if best.value - best.plan.bound <= goal < np.inf:
             best.status = "optimal"
             break
 

@@ -25,7 +25,7 @@ class Loss(ABC):
     """A loss that is convex in the prediction ``f``. Methods work elementwise and broadcast.
 
     A subclass needs `value` and `derivative`; at a kink any slope between the two sides will do.
-    Defining `curvature` too, for a loss without kinks, makes fits faster.
+    `curvature`, for a loss without kinks, replaces the finite differences of `derivative`.
 
     Attributes
     ----------
@@ -49,6 +49,10 @@ class Loss(ABC):
         return type(self).curvature is not Loss.curvature
 
     @property
+    def is_built_in(self) -> bool:
+        return isinstance(self, _BuiltIn)
+
+    @property
     def ramp(self) -> Ramp | None:
         return None
 
@@ -62,8 +66,10 @@ class Loss(ABC):
 
     def curvature(self, y: np.ndarray, f: np.ndarray) -> np.ndarray:
         """Return the second derivative in ``f``; by default, from central differences."""
-        step = 1e-5 * (float(np.mean(np.abs(y - f))) or 1.0)
-        return (self.derivative(y, f + step) - self.derivative(y, f - step)) / (2 * step)
+        # Under a link, as in Poisson's loss, f is of order 1 however large y is.
+        step = 1e-5 * min(float(np.mean(np.abs(y - f))) or 1.0, 1.0) + 1e-10 * (abs(y) + abs(f))
+        rise = self.derivative(y, f + step) - self.derivative(y, f - step)
+        return np.maximum(rise, 0.0) / (2 * step)
 
     def residual(self, y: np.ndarray, f: np.ndarray) -> np.ndarray:
         """Return r in the estimating function h = z·r: a negative multiple of the derivative."""
