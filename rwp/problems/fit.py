@@ -23,6 +23,7 @@ from rwp.transport.checks import (
     check_nonnegative,
 )
 from rwp.transport.costs import Cost, CostLike, as_cost
+from rwp.transport.finders import cost_blocks
 from rwp.transport.losses import Loss, as_loss
 from rwp.transport.sample import Sample, as_sample
 from rwp.transport.search import MoveSearch
@@ -32,6 +33,7 @@ _NULL_NOTE = (
     "Every coefficient is 0: the radius is at or past the null radius, so the worst case can "
     "erase all of the signal. For a model that uses the features, give a smaller radius."
 )
+_POOL_IS_LEVEL = "no unlabeled row varies in that direction"
 
 
 def solve(
@@ -150,6 +152,7 @@ class FitProblem:
         escaping = np.zeros(len(sample.X), dtype=bool)
         if ridge == 0 and keeps_labels and not loss.attains_minimum:
             escaping[sample.labeled] = _separated_despite_pool(sample, loss, self.design.Z)
+        way_out = _cost_of_leaving(self.search, escaping)
         program = FitProgram(self.search, self.design, 0.0, ridge)
         for radius in radii:
             if radius == 0 and loss.has_curvature:
@@ -157,16 +160,18 @@ class FitProblem:
                 continue
             if escaping.any() and sample.n_unlabeled == 0:
                 raise _separation_error(escaping, "there are no unlabeled rows")
+            if radius < way_out:
+                raise _separation_error(escaping, _POOL_IS_LEVEL)
             program.move_to(radius)
             if keeps_labels and (program.null_value == loss.least or self.design.basis.size == 0):
                 stay = self.search.stay()
                 plan = Plan(stay, np.ones(sample.n_labeled), program.null_value)
                 solution = Solution(program.null, program.null_value, plan, stay, "optimal")
-                yield self._result(self.design, solution, radius, ridge)
+                yield self._result(self.design, solution, radius, ridge, 0.0)
                 continue
             if sgd is not None and radius > 0:
                 descent = Descent(self.search, self.design, radius, ridge, sgd, rng)
-                yield self._result(self.design, descent.solve(self._tol), radius, ridge)
+                yield self._result(self.design, descent.solve(self._tol), radius, ridge, 0.0)
                 continue
             solution = program.solve(tol=self._tol, max_iter=self._max_iter)
             plan, notes = thinned_plan(program, solution, self._tol), []
@@ -176,8 +181,9 @@ class FitProblem:
                 solution.x, solution.value = program.null, program.null_value
                 solution.status, notes = "optimal", [_NULL_NOTE]
             elif plan.share @ escaping[plan.moves.column] > 1e-4:
-                raise _separation_error(escaping, "no unlabeled row varies in that direction")
-            yield self._result(self.design, solution, radius, ridge, tuple(notes))
+                raise _separation_error(escaping, _POOL_IS_LEVEL)
+            rounding = program.resolution(solution.x)
+            yield self._result(self.design, solution, radius, ridge, rounding, tuple(notes))
 
     def _ordinary_fit(self, ridge: float) -> FitResult:
         sample, loss = self.search.sample, self.search.loss
@@ -192,10 +198,8 @@ class FitProblem:
         stay = self.search.stay()
         plan = Plan(stay, share, max(fit.lower, loss.least))
         rounding = 1e-14 * float(mass @ loss.value(sample.y, 0 * sample.y))
-        certified = fit.value - plan.bound <= self._tol * abs(fit.value) + abs(rounding)
-        status = "optimal" if certified else "iteration_limit"
-        solution = Solution(np.append(fit.theta, 0.0), fit.value, plan, stay, status, 1)
-        return self._result(design, solution, 0.0, ridge)
+        solution = Solution(np.append(fit.theta, 0.0), fit.value, plan, stay, "optimal", 1)
+        return self._result(design, solution, 0.0, ridge, abs(rounding))
 
     def _result(
         self,
@@ -203,6 +207,7 @@ class FitProblem:
         solution: Solution,
         radius: float,
         ridge: float,
+        rounding: float,
         notes: tuple[str, ...] = (),
     ) -> FitResult:
         coef, intercept = design.to_user(solution.x[:-1])
@@ -217,6 +222,7 @@ class FitProblem:
             lower=min(plan.bound, solution.value),
             upper=solution.value,
             status=solution.status,
+            allowed_gap=self._tol * abs(solution.value) + rounding,
             n_iter=solution.n_iter,
             multiplier=max(float(solution.x[-1]), 0.0) if radius else np.inf,
             plan=plan_matrix(plan, sample),
@@ -242,6 +248,14 @@ def _separated_despite_pool(sample: Sample, loss: Loss, Z: np.ndarray) -> np.nda
         return np.zeros(len(own), dtype=bool)
     spread, directions = np.linalg.eigh(moments)
     return separated_rows(loss, own @ directions[:, spread < rounding], sample.y)
+
+
+def _cost_of_leaving(search: MoveSearch, escaping: np.ndarray) -> float:
+    """Return a radius below which every plan leaves mass on the ``escaping`` rows of X."""
+    sample = search.sample
+    blocks = cost_blocks(search.geometry, sample, np.flatnonzero(escaping[sample.labeled]))
+    total = sum(costs.min(axis=1, where=~escaping, initial=np.inf).sum() for _, costs in blocks)
+    return float(total) / sample.n_labeled
 
 
 def _separation_error(separated: np.ndarray, reason: str) -> NoFiniteOptimumError:

@@ -1,9 +1,11 @@
 """The robust fit, as a program for the working-set engine."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 
+from rwp.problems.arrivals import Arrivals
 from rwp.problems.null_model import NullModel
 from rwp.solvers.newton import fit_weighted
 from rwp.solvers.pieces import Pieces
@@ -13,6 +15,7 @@ from rwp.transport.search import Moves, MoveSearch
 from rwp.transport.units import Design
 
 _BUDGET_ROUNDING = 1e-12
+_MOST_ARRIVALS = 2**22  # Bounds the memory.
 
 
 class FitProgram:
@@ -167,11 +170,21 @@ class FitProgram:
         anchor = self._baseline.pulled_in(moves.label, moves.anchor, level)
         return gains, moves._replace(anchor=anchor)
 
+    @cached_property
+    def _arrivals(self) -> Arrivals | None:
+        """Where it pays: in a wide fit, whose steps cost more than a pass over all moves."""
+        n, (n_rows, size) = self.n_rows, self._Z.shape
+        pays = size > n and size**2 > 2 * n_rows and n * n_rows <= _MOST_ARRIVALS
+        return Arrivals(self._search) if pays else None
+
     def _best_moves(
         self, f: np.ndarray, price: float, floor: np.ndarray
     ) -> tuple[np.ndarray, Moves]:
         if self._radius > 0:
-            return self._search.best(f, price, floor)
+            gains, moves = self._search.best(f, price, floor)
+            if self._arrivals is not None and len(moves.row):
+                moves = self._arrivals.beside(moves, f, price, floor, len(self.linear) // 2)
+            return gains, moves
         stay = self._search.stay()
         stay = stay._replace(anchor=f[stay.column])
         return np.maximum(self._loss.value(stay.label, stay.anchor), floor), stay

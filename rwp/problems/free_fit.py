@@ -207,7 +207,6 @@ class FreeFitProblem:
     def _result(
         self, coef: np.ndarray, constant: float, found: Saddle, radius: float, ridge: float
     ) -> FreeFitResult:
-        certified = found.value - found.lower <= self._tol * found.value + self._floor
         multiplier, shifts = self._worst_case(coef, self._X @ coef + constant, radius)
         result = FreeFitResult(
             coef=coef + 0.0,
@@ -215,7 +214,8 @@ class FreeFitProblem:
             value=found.value,
             lower=min(found.lower, found.value),
             upper=found.value,
-            status="optimal" if certified else "iteration_limit",
+            status="optimal",
+            allowed_gap=self._tol * found.value + self._floor,
             n_iter=found.n_iter,
             multiplier=multiplier,
             flipped=np.zeros(len(self._y)),

@@ -1,8 +1,9 @@
 """What the profile and the fit return."""
 
+import math
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import InitVar, dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -33,13 +34,28 @@ def plan_matrix(plan: Plan, sample: Sample) -> "csr_array":
 
 @dataclass(frozen=True, kw_only=True)
 class Certified:
-    """A value, and bounds that hold whatever the status."""
+    """A value, and bounds that hold whatever the status.
+
+    Whatever a solver claims, the status is "optimal" only if the bounds are finite and at most
+    ``allowed_gap`` apart, and "infeasible" only if both are ∞.
+    """
 
     value: float
     lower: float
     upper: float
     status: str
     n_iter: int
+    allowed_gap: InitVar[float] = np.inf
+
+    def __post_init__(self, allowed_gap: float) -> None:
+        width = float(self.upper) - float(self.lower)
+        holds = {
+            # The solver compared the same numbers, but before their last rounding.
+            "optimal": math.isfinite(width) and abs(width) <= 1.01 * allowed_gap,
+            "infeasible": self.lower == self.upper == np.inf,
+        }
+        if not holds.get(self.status, True):
+            object.__setattr__(self, "status", "iteration_limit")
 
     @property
     def gap(self) -> float:
