@@ -131,7 +131,9 @@ class FitProgram:
         stiffness = max(stiffness, 0.3 * self.scale / self._spread**2) * (
             1 + Z.shape[1] / self.n_rows
         )
-        gradient = slope @ Z / self.n_rows
+        # No row of white features is longer than this. An outlier must not set the step's length.
+        longest = len(self._Z) + 1
+        gradient = slope / np.maximum(np.einsum("ij,ij->i", Z, Z) / longest, 1.0) @ Z / self.n_rows
         step = 0.6 * gradient / (stiffness + self.penalty.diagonal()[:-1])
         if not self._loss.is_built_in:  # It may be exponential, and then no row may be far out.
             step /= max(np.abs(self._Z @ step).max(initial=0.0) / (3 * self._spread), 1.0)
@@ -156,10 +158,23 @@ class FitProgram:
             return Pieces(moves, row, n + 1, matrix, offsets, labels, self._loss)
         # Tangents at the anchors lie below a convex loss, and the search adds another wherever
         # one falls short. So kinks need no special treatment.
-        slope = self._loss.derivative(moves.label, moves.anchor)
-        offsets[:-2] = self._loss.value(moves.label, moves.anchor) - slope * moves.anchor
+        anchor, slope = self._tangents(moves.label, moves.anchor)
+        offsets[:-2] = self._loss.value(moves.label, anchor) - slope * anchor
         matrix[:-1, :-2] *= slope
         return Pieces(moves, row, n + 1, matrix, offsets, labels)
+
+    def _tangents(self, y: np.ndarray, anchor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return a point on each tangent, and its slope.
+
+        A far anchor would leave its rounding in the tangent's height for good. Where the loss is
+        straight, a near point gives the same line.
+        """
+        slope, reach = self._loss.derivative(y, anchor), 100 * self._spread
+        if np.abs(anchor - y).max() <= reach:
+            return anchor, slope
+        near = np.clip(anchor, y - reach, y + reach)
+        with np.errstate(all="ignore"):
+            return np.where(self._loss.derivative(y, near) == slope, near, anchor), slope
 
     def search(self, x: np.ndarray, floor: np.ndarray) -> tuple[np.ndarray, Moves]:
         f, price = self._Z @ x[:-1], max(float(x[-1]), 0.0)
@@ -174,7 +189,7 @@ class FitProgram:
     def _arrivals(self) -> Arrivals | None:
         """Where it pays: in a wide fit, whose steps cost more than a pass over all moves."""
         n, (n_rows, size) = self.n_rows, self._Z.shape
-        pays = size > n and size**2 > 2 * n_rows and n * n_rows <= _MOST_ARRIVALS
+        pays = size > 0.75 * n and size**2 > 2 * n_rows and n * n_rows <= _MOST_ARRIVALS
         return Arrivals(self._search) if pays else None
 
     def _best_moves(
@@ -218,7 +233,8 @@ class FitProgram:
                 return Plan(moves, share, max(fit.lower, loss.least))
             # Finite differences may straddle a kink. They guide the steps, but prove nothing.
             theta, anchor = fit.theta, Z @ fit.theta
-        slope = mass * loss.derivative(moves.label, anchor)
+        anchor, slope = self._tangents(moves.label, anchor)
+        slope = mass * slope
         value = mass @ loss.value(moves.label, anchor) + slope @ (Z @ theta - anchor)
         gradient = slope @ Z + penalty @ theta
         # The tangents' mean is level only to rounding. Charge for the tilt over the length of θ.
