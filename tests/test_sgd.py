@@ -166,6 +166,16 @@ def test_defaults_end_within_five_percent_with_little_noise(loss, radius):
     fit = solve(X, y, radius, loss=loss, solver="sgd", rng=0)
     assert fit.lower <= exact.upper <= fit.upper <= 1.05 * exact.value
     assert fit.n_iter > SGD().n_steps
+    assert not fit.notes  # The restarts got there alone.
+
+
+def test_a_descent_that_crawls_is_finished_on_the_moves_that_it_met():
+    coef = np.resize([1.0, -1.0, 0.5], 10)
+    X, y = GaussianLinearModel(coef, noise_scale=0.01).sample(15, 465, rng=0)
+    fit = solve(X, y, 1e-6, solver="sgd", rng=1)
+    assert fit.lower <= solve(X, y, 1e-6).value <= fit.upper <= 1.02 * fit.lower
+    assert fit.upper == pytest.approx(dense_objective(point_of(fit), X, y, 1e-6, 0, "squared"))
+    assert "exact solve" in fit.summary()
 
 
 def test_a_large_gap_warns_even_if_the_smoothing_explains_it():

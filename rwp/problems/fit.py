@@ -171,7 +171,8 @@ class FitProblem:
                 continue
             if sgd is not None and radius > 0:
                 descent = Descent(self.search, self.design, radius, ridge, sgd, rng)
-                yield self._result(self.design, descent.solve(self._tol), radius, ridge, 0.0)
+                solution = descent.solve(self._tol)
+                yield self._result(self.design, solution, radius, ridge, 0.0, descent.notes)
                 continue
             solution = program.solve(tol=self._tol, max_iter=self._max_iter)
             plan, notes = thinned_plan(program, solution, self._tol), []

@@ -32,6 +32,12 @@ _SMALL_GAP, _LARGE_GAP = 0.02, 0.1
 _RESTART_BELOW, _MAX_RESTARTS = 0.25, 3
 # Each restart shortens the steps of λ by this factor. Its noise keeps it above its optimum.
 _PRICE_DAMPING = 0.15
+_MAX_FINISHES = 10
+_FINISH_NOTE = (
+    f"The descent ended more than {_SMALL_GAP:.0%} above its lower bound, so this model comes "
+    "from an exact solve on the moves that it had met. For the descent's own, raise n_steps or give "
+    "a smoothing."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +49,8 @@ class SGD:
     n_steps : int
         Steps in a run. With adaptive steps and the default smoothing, a run that ends far below
         the loss of the model without coefficients is restarted, at most three times, until its
-        bounds are within 2%.
+        bounds are within 2%. If 2,000 steps or more leave them wider, an exact solve on the moves
+        that the run has met gives the model, and the result's notes say so.
     smoothing : float, optional
         ε, in the units of the loss. The smoothed objective is at most ε·log N above the true
         one. By default that is a tenth of the loss of the model without coefficients, and in a
@@ -107,20 +114,26 @@ def as_sgd(solver: str | SGD) -> SGD | None:
 
 
 class _Shortlisted(FitProgram):
-    """The fit when each row has only a few moves, listed row by row. Its plans are true plans."""
+    """The fit when each row has a few moves, as many as any other. Its plans are true plans."""
 
     def __init__(
         self, search: MoveSearch, design: Design, radius: float, ridge: float, moves: Moves
     ) -> None:
         super().__init__(search, design, radius, ridge)
-        self._moves, self._destinations = moves, design.Z[moves.column]
+        self._moves = moves.take(np.argsort(moves.row, kind="stable"))
 
-    def search(self, x: np.ndarray, floor: np.ndarray) -> tuple[np.ndarray, Moves]:
-        moves = self._moves._replace(anchor=self._destinations @ x[:-1])
-        gains = self._loss.value(moves.label, moves.anchor) - max(x[-1], 0.0) * moves.cost
+    def _best_moves(
+        self, f: np.ndarray, price: float, floor: np.ndarray
+    ) -> tuple[np.ndarray, Moves]:
+        moves = self._moves._replace(anchor=f[self._moves.column])
+        gains = self._loss.value(moves.label, moves.anchor) - price * moves.cost
         table = gains.reshape(self.n_rows, -1)
         best = table.argmax(axis=1) + table.shape[1] * np.arange(self.n_rows)
         return np.maximum(gains[best], floor), moves.take(best[gains[best] > floor])
+
+
+def _is_close(solution: Solution) -> bool:
+    return solution.value - solution.plan.bound <= _SMALL_GAP * abs(solution.value)
 
 
 class Descent:
@@ -139,6 +152,7 @@ class Descent:
             raise ValueError('The stochastic solver needs a finite radius. Use solver="exact".')
         self._problem, self._options = (search, design, radius, ridge), options
         self._program = FitProgram(*self._problem)
+        self.notes: tuple[str, ...] = ()
         self._log_moves = float(np.log(max(len(design.Z), 2) * (1 + (search.flip_cost < np.inf))))
         self._scale = self._program.scale
         smoothing = options.smoothing or _BIAS * self._scale / self._log_moves
@@ -182,19 +196,22 @@ class Descent:
 
     def evaluate(self, x: np.ndarray) -> tuple[float, Moves]:
         """Return the unsmoothed objective at x, and each row's best move."""
-        program = self._program
-        gains, moves = program.search(x, np.full(program.n_rows, -np.inf))
+        program, (search, design, *_) = self._program, self._problem
+        floor = np.full(program.n_rows, -np.inf)
+        gains, moves = search.best(design.Z @ x[:-1], max(float(x[-1]), 0.0), floor)
         return float(x @ (program.linear + program.penalty @ x / 2) + gains.mean()), moves
 
     def solve(self, tol: float) -> Solution:
         """Take the steps, then bound the unsmoothed problem from both sides."""
         options = self._options
         best = self._run(self.iterates())
-        for restart in range(_MAX_RESTARTS if options.adaptive and not options.smoothing else 0):
-            close = best.value - best.plan.bound <= _SMALL_GAP * best.value
-            if close or not 0 < best.value < _RESTART_BELOW * self._scale:
-                break
-            best = self._restart(best, _PRICE_DAMPING ** (restart + 1))
+        if options.adaptive and not options.smoothing:
+            for restart in range(_MAX_RESTARTS):
+                if _is_close(best) or not 0 < best.value < _RESTART_BELOW * self._scale:
+                    break
+                best = self._restart(best, _PRICE_DAMPING ** (restart + 1))
+            if options.n_steps >= SGD.n_steps:  # Whoever cuts a run short wants to see its end.
+                best = self._finish(best)
         gap, bias = best.value - best.plan.bound, self.smoothed.smoothing * self._log_moves
         if gap > min(bias, _LARGE_GAP * abs(best.value)):
             remedy = "Lower smoothing" if options.smoothing and gap <= bias else "Raise n_steps"
@@ -206,6 +223,25 @@ class Descent:
                 stacklevel=4,
             )
         return replace(best, status="optimal") if gap <= tol * abs(best.value) else best
+
+    def _finish(self, best: Solution) -> Solution:
+        """Close a wide gap by exact solves on the moves met, adding those that beat each answer.
+
+        At a tiny radius the worst case moves a millionth of a row a long way. The gradient in λ
+        then differs by that factor on the two sides of a kink, along which the descent crawls.
+        """
+        moves = self._met(best.working_set)
+        for _ in range(_MAX_FINISHES):
+            if _is_close(best):
+                break
+            x, plan = self._solve_on(moves)
+            value, worst = self.evaluate(x)
+            moves = moves.join(worst)
+            if plan.bound > best.plan.bound:
+                best = replace(best, plan=plan)
+            if value < best.value:
+                best, self.notes = replace(best, x=x, value=value), (_FINISH_NOTE,)
+        return best
 
     def _restart(self, last: Solution, price_damping: float) -> Solution:
         """Run on from ``last`` at the scale of its value, and keep the better of each bound.
@@ -234,13 +270,16 @@ class Descent:
             raise ValueError(
                 "The stochastic solver diverged. Lower step_size, or use adaptive steps."
             ) from None
-        return Solution(x, value, self._best_known_plan(moves), moves, "approximate", n_steps)
+        return Solution(x, value, self._solve_on(self._met(moves))[1], moves, "approximate", n_steps)
 
-    def _best_known_plan(self, best: Moves) -> Plan:
-        """Return the plan that proves the highest bound with the moves that the run has met."""
+    def _met(self, best: Moves) -> Moves:
+        """Return the moves that the rows remember, and their ``best`` ones."""
         sampler, search = self._sampler, self._problem[0]
         known = sampler.remembered() if isinstance(sampler, RememberingSampler) else search.stay()
-        moves = known.join(best)
-        program = _Shortlisted(*self._problem, moves.take(np.argsort(moves.row, kind="stable")))
+        return known.join(best)
+
+    def _solve_on(self, moves: Moves) -> tuple[np.ndarray, Plan]:
+        """Return the best point against these moves alone, and the best plan among them."""
+        program = _Shortlisted(*self._problem, moves)
         solution = program.solve(tol=_BOUND_TOL, max_iter=_BOUND_ROUNDS)
-        return thinned_plan(program, solution, _BOUND_TOL)
+        return solution.x, thinned_plan(program, solution, _BOUND_TOL)
