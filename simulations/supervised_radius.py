@@ -1,4 +1,4 @@
-"""The supervised radius beside the pool's, against n and d, and its bootstrap's coverage."""
+"""The supervised radius beside the pool's, for two losses, and its bootstrap's coverage."""
 
 from itertools import product
 
@@ -12,7 +12,7 @@ from rwp.montecarlo.estimates import estimate_share
 from rwp.plotting.scaling import SIZE_LABEL
 from rwp.plotting.style import GREY, Figure, log_x_ticks, new_figure, series
 from simulations.framework import Run, Tables
-from simulations.variants import LEVEL, compare, plot_estimates
+from simulations.variants import LEVEL, compare, plot_estimates, rates
 
 VARIANTS = {"pool": {"support": "pool"}, "free": {"support": "free"}}
 LOOKS = {
@@ -20,6 +20,7 @@ LOOKS = {
     "free": {"label": "Moves anywhere (supervised)", "linestyle": "--", "markerfacecolor": "white"},
 }
 DIMS, FIXED_SIZE = (1, 2, 3, 5), 400
+SIZES = {"quick": (100, 400), "full": (100, 200, 400, 800, 1600)}
 MODELS = {
     "Gaussian, d=3": rwp.GaussianLinearModel([3**-0.5] * 3),
     "Gaussian, d=10": rwp.GaussianLinearModel([10**-0.5] * 10),
@@ -54,8 +55,29 @@ def covers_gradient(cell: tuple[str, int], rng: np.random.Generator) -> dict[str
     return {"covered": needed <= selection.radius}
 
 
+def logistic_score(cell: tuple[int, int], rng: np.random.Generator) -> dict[str, float]:
+    """Return the true logistic model's score, and the floor that it sets on the supervised profile.
+
+    A move of length t changes a row's h = x·(y − p) by at most t·(1 + ‖x‖·‖β*‖/4), and the moves
+    must cancel the mean of h.
+    """
+    d, n = cell
+    model = rwp.LogisticModel(np.full(d, d**-0.5))
+    X, y = model.sample(n, n, rng)
+    score = float(np.linalg.norm((y - expit(X @ model.coef)) @ X / n))
+    return {"score": score, "floor": score / (1 + np.linalg.norm(X, axis=1).max() / 4)}
+
+
+def logistic_rates(run: Run) -> Tables:
+    """Return the radius for the logistic loss with the unsquared cost, the paper's own case."""
+    cells, count = product(DIMS, run.pick(**SIZES)), run.pick(quick=100, full=4000)
+    draws = dict(run.replicate("logistic_score", logistic_score, cells, count))
+    tables = rates(draws, ("score", "floor"), count)
+    return {f"logistic_{name}": table for name, table in tables.items()}
+
+
 def compute(run: Run) -> Tables:
-    sizes = run.pick(quick=(100, 400), full=(100, 200, 400, 800, 1600))
+    sizes = run.pick(**SIZES)
     cells = [(d, n) for d in DIMS for n in sizes] + [(8, FIXED_SIZE), (12, FIXED_SIZE)]
     count = run.pick(quick=100, full=1000)
     trials = [
@@ -69,7 +91,7 @@ def compute(run: Run) -> Tables:
         for (name, n), values in run.replicate(study, function, product(names, (40, 150)), count)
     ]
     tables = compare(run, "supervised_radius", VARIANTS, cells, count)
-    return tables | {"coverage": pd.DataFrame(coverage)}
+    return tables | {"coverage": pd.DataFrame(coverage)} | logistic_rates(run)
 
 
 def draw(tables: Tables) -> dict[str, Figure]:

@@ -1,6 +1,6 @@
 """Variants of the profile on the same samples, and the rates at which their quantiles fall."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -33,7 +33,14 @@ def draw_variants(cell: Cell, rng: np.random.Generator, variants: Variants) -> d
 def compare(run: Run, name: str, variants: Variants, cells: Sequence[Cell], count: int) -> Tables:
     """Return each variant's quantile for each (d, n), and its exponent in n for each d."""
     draws = dict(run.replicate(name, partial(draw_variants, variants=variants), cells, count))
-    quantiles, exponents = [], []
+    return rates(draws, variants, count)
+
+
+def rates(
+    draws: Mapping[Cell, Mapping[str, np.ndarray]], variants: Iterable[str], count: int
+) -> Tables:
+    """Return the quantiles and exponents of the named ``variants`` of the draws."""
+    quantiles, exponents, cells = [], [], list(draws)
     for variant in variants:
         for (d, n), values in draws.items():
             quantile = estimate_quantile(values[variant], LEVEL).columns("quantile")

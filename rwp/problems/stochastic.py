@@ -35,8 +35,8 @@ _PRICE_DAMPING = 0.15
 _MAX_FINISHES = 10
 _FINISH_NOTE = (
     f"The descent ended more than {_SMALL_GAP:.0%} above its lower bound, so this model comes "
-    "from an exact solve on the moves that it had met. For the descent's own, raise n_steps or give "
-    "a smoothing."
+    "from an exact solve on the moves that it had met. For the descent's own, raise n_steps or "
+    "give a smoothing."
 )
 
 
@@ -270,7 +270,9 @@ class Descent:
             raise ValueError(
                 "The stochastic solver diverged. Lower step_size, or use adaptive steps."
             ) from None
-        return Solution(x, value, self._solve_on(self._met(moves))[1], moves, "approximate", n_steps)
+        return Solution(
+            x, value, self._solve_on(self._met(moves))[1], moves, "approximate", n_steps
+        )
 
     def _met(self, best: Moves) -> Moves:
         """Return the moves that the rows remember, and their ``best`` ones."""

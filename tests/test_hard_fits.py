@@ -1,0 +1,113 @@
+"""Fits that strain the solver: wide data, losses with a link, and labeled outliers."""
+
+import numpy as np
+import pytest
+import statsmodels.api as sm
+from loss_reference import Counts, Poisson
+from problems import random_problem
+from reference import Dense
+from scipy.optimize import linprog
+
+import rwp
+from rwp.problems import fit_program
+
+
+def wide_problem(d, loss, seed=0):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(600, d))
+    y = X[:, :5].sum(axis=1) + rng.normal(size=600)
+    y = 1.0 * (y > 0) if loss in ("logistic", "hinge") else y
+    y[100:] = np.nan
+    return X, y
+
+
+@pytest.mark.parametrize(
+    ("d", "loss"), [(200, "squared"), (200, "logistic"), (200, "hinge"), (1000, "squared")]
+)
+def test_wide_data_is_certified_in_few_rounds(d, loss):
+    X, y = wide_problem(d, loss)
+    fit = rwp.solve(X, y, 0.1, loss=loss, max_iter=27)
+    assert fit.status == "optimal"
+    if loss != "hinge":
+        assert Dense(X, y, loss).worst_case(fit) == pytest.approx(fit.lower, rel=1e-7)
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_system_that_is_singular_to_rounding_still_gives_a_step(seed, monkeypatch):
+    monkeypatch.setattr(fit_program, "_MOST_ARRIVALS", 0)  # Leaves more directions flat.
+    assert rwp.solve(*wide_problem(200, "squared", seed), 0.1).status == "optimal"
+
+
+def test_classes_that_the_budget_cannot_mix_are_refused_before_any_round(monkeypatch):
+    monkeypatch.delattr(fit_program, "minimize")
+    X, y, _ = random_problem(0, loss="logistic", n=10, pool=10, d=25)
+    with pytest.raises(rwp.NoFiniteOptimumError, match="no unlabeled row varies"):
+        rwp.solve(X, y, 0.1, loss="logistic")
+
+
+class Gamma:
+    def value(self, y, f):
+        return y * np.exp(-f) + f
+
+    def derivative(self, y, f):
+        return 1 - y * np.exp(-f)
+
+
+@pytest.mark.parametrize("level", [3, 300, 1e6])
+@pytest.mark.parametrize("radius", [0, 1e-12])
+@pytest.mark.parametrize(
+    ("loss", "family"),
+    [(Counts(), sm.families.Poisson()), (Gamma(), sm.families.Gamma(sm.families.links.Log()))],
+)
+def test_a_loss_with_a_link_equals_its_glm(loss, family, radius, level):
+    rng = np.random.default_rng(0)
+    X = rng.exponential(size=(200, 2)) * [1, 10]
+    y = 1.0 + rng.poisson(level * np.exp(X @ [0.3, -0.05]) * rng.gamma(2, size=200))
+    expected = sm.GLM(y, sm.add_constant(X), family).fit(tol=1e-12)
+    best = loss.value(y, sm.add_constant(X) @ expected.params).mean()
+    fit = rwp.solve(X, y, radius, loss=loss)
+    assert fit.status == "optimal"
+    assert (fit.lower, fit.upper) == pytest.approx((best, best), rel=2e-8)
+    np.testing.assert_allclose(fit.coef, expected.params[1:], atol=1e-3)
+
+
+@pytest.mark.parametrize("row", [0, -1])
+def test_an_outlier_cannot_overflow_an_exponential_loss(row):
+    X, y, _ = random_problem(0, n=30, pool=60, d=3)
+    X[np.argsort(y)[row], 0] = 1e5
+    with_curvature = rwp.solve(X, 10 * y, 0.05, loss=Poisson())
+    without = rwp.solve(X, (10 * y) ** 2, 0.05, loss=Counts())
+    assert with_curvature.status == without.status == "optimal"
+    assert without.value == pytest.approx(with_curvature.value, rel=2e-8)
+
+
+def test_an_exponential_loss_is_certified_on_tangents_too():
+    class Cautious(Counts):
+        differentiable = False
+
+    X, y, _ = random_problem(1, n=30, pool=60, d=3)
+    X[np.argsort(y)[-1], 0], y = 1e3, (10 * y) ** 2
+    fit = rwp.solve(X, y, 0.05, loss=Cautious())
+    assert fit.status == "optimal"
+    assert fit.value == pytest.approx(rwp.solve(X, y, 0.05, loss=Counts()).value, rel=2e-8)
+
+
+def test_a_constant_term_in_the_loss_changes_nothing_else():
+    class Lowered(Poisson):
+        def value(self, y, f):
+            return super().value(y, f) - 100
+
+    X, y, _ = random_problem(2, n=30, pool=60, d=10)
+    plain, lowered = (rwp.solve(X, y, 0.5, loss=loss) for loss in (Poisson(), Lowered()))
+    assert lowered.value == pytest.approx(plain.value - 100, rel=2e-8)
+    assert lowered.n_iter <= plain.n_iter
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_labeled_outlier_leaves_median_regression_exact(seed):
+    X, y, _ = random_problem(seed, "no pool", n=50, d=7)
+    X[0, 0] = 1e6
+    Z = np.column_stack([X, np.ones(50)])
+    expected = -linprog(-y, A_eq=Z.T, b_eq=np.zeros(8), bounds=(-1, 1)).fun / 50
+    fit = rwp.solve(X, y, 0, loss="absolute")
+    assert (fit.lower, fit.upper) == pytest.approx((expected, expected), rel=2e-8)
