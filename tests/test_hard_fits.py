@@ -1,9 +1,10 @@
 """Fits that strain the solver: wide data, losses with a link, and labeled outliers."""
 
+import cvxpy as cp
 import numpy as np
 import pytest
 import statsmodels.api as sm
-from loss_reference import Counts, Poisson
+from loss_reference import Counts, Poisson, cvxpy_value
 from problems import random_problem
 from reference import Dense
 from scipy.optimize import linprog
@@ -71,25 +72,43 @@ def test_a_loss_with_a_link_equals_its_glm(loss, family, radius, level):
     np.testing.assert_allclose(fit.coef, expected.params[1:], atol=1e-3)
 
 
-@pytest.mark.parametrize("row", [0, -1])
-def test_an_outlier_cannot_overflow_an_exponential_loss(row):
-    X, y, _ = random_problem(0, n=30, pool=60, d=3)
-    X[np.argsort(y)[row], 0] = 1e5
+@pytest.mark.parametrize("outlier", [-1e8, 1e8])
+@pytest.mark.parametrize(("kind", "row"), [("no pool", 0), ("plain", -1)])
+def test_an_outlier_cannot_overflow_an_exponential_loss(kind, row, outlier):
+    X, y, _ = random_problem(0, kind, n=30, pool=60, d=3)
+    X[np.argsort(y)[row], 0] = outlier
     with_curvature = rwp.solve(X, 10 * y, 0.05, loss=Poisson())
     without = rwp.solve(X, (10 * y) ** 2, 0.05, loss=Counts())
     assert with_curvature.status == without.status == "optimal"
     assert without.value == pytest.approx(with_curvature.value, rel=2e-8)
 
 
-def test_an_exponential_loss_is_certified_on_tangents_too():
-    class Cautious(Counts):
+@pytest.mark.parametrize("seed", range(4))
+def test_an_exponential_loss_is_certified_on_tangents_too(seed):
+    class Cautious(Gamma):
         differentiable = False
 
-    X, y, _ = random_problem(1, n=30, pool=60, d=3)
-    X[np.argsort(y)[-1], 0], y = 1e3, (10 * y) ** 2
-    fit = rwp.solve(X, y, 0.05, loss=Cautious())
+    X, y, _ = random_problem(seed, "no pool", n=60, d=3)
+    X[0, 0], y = 1e5, np.exp(y + 5)
+    fit = rwp.solve(X, y, 0, loss=Cautious())
     assert fit.status == "optimal"
-    assert fit.value == pytest.approx(rwp.solve(X, y, 0.05, loss=Counts()).value, rel=2e-8)
+    assert fit.value == pytest.approx(rwp.solve(X, y, 0, loss=Gamma()).value, rel=2e-8)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_curved_loss_with_an_undeclared_kink_equals_cvxpy(seed):
+    class Undeclared:
+        def value(self, y, f):
+            return np.abs(y - f) + (y - f) ** 2
+
+        def derivative(self, y, f):
+            return np.sign(f - y) + 2 * (f - y)
+
+    X, y, _ = random_problem(seed, n=15, pool=30, d=4)
+    fit = rwp.solve(X, y, 0.02, loss=Undeclared())
+    expected = cvxpy_value(Dense(X, y), lambda y, f: cp.abs(y - f) + cp.square(y - f), 0.02)
+    assert fit.status == "optimal"
+    assert (fit.lower, fit.upper) == pytest.approx((expected, expected), rel=1e-7)
 
 
 def test_a_constant_term_in_the_loss_changes_nothing_else():
@@ -106,8 +125,18 @@ def test_a_constant_term_in_the_loss_changes_nothing_else():
 @pytest.mark.parametrize("seed", range(6))
 def test_a_labeled_outlier_leaves_median_regression_exact(seed):
     X, y, _ = random_problem(seed, "no pool", n=50, d=7)
-    X[0, 0] = 1e6
+    X[0, 0] = 1e7
     Z = np.column_stack([X, np.ones(50)])
     expected = -linprog(-y, A_eq=Z.T, b_eq=np.zeros(8), bounds=(-1, 1)).fun / 50
-    fit = rwp.solve(X, y, 0, loss="absolute")
+    fit = rwp.solve(X, y, 0, loss="absolute", max_iter=12)
     assert (fit.lower, fit.upper) == pytest.approx((expected, expected), rel=2e-8)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_labeled_outlier_in_wide_data_leaves_true_bounds_that_meet(seed):
+    X, y, _ = random_problem(seed, "no pool", n=15, d=26)
+    X[0, 0] = 1e8
+    fit = rwp.solve(X, y, 1.0, loss="absolute", cost="euclidean")
+    dense = Dense(X, y, cost="euclidean")
+    dense.losses = lambda coef, intercept: np.abs(y[:, None] - X @ coef - intercept)
+    assert (fit.lower, fit.upper) == pytest.approx((dense.worst_case(fit),) * 2, rel=1.1e-8)

@@ -153,7 +153,8 @@ class FitProblem:
         if ridge == 0 and keeps_labels and not loss.attains_minimum:
             escaping[sample.labeled] = _separated_despite_pool(sample, loss, self.design.Z)
         way_out = _cost_of_leaving(self.search, escaping)
-        program = FitProgram(self.search, self.design, 0.0, ridge)
+        design = self.design if ridge or loss.has_curvature else _aligned(self.design, sample)
+        program = FitProgram(self.search, design, 0.0, ridge)
         for radius in radii:
             if radius == 0 and loss.has_curvature:
                 yield self._ordinary_fit(ridge)
@@ -163,16 +164,16 @@ class FitProblem:
             if radius < way_out:
                 raise _separation_error(escaping, _POOL_IS_LEVEL)
             program.move_to(radius)
-            if keeps_labels and (program.null_value == loss.least or self.design.basis.size == 0):
+            if keeps_labels and (program.null_value == loss.least or design.basis.size == 0):
                 stay = self.search.stay()
                 plan = Plan(stay, np.ones(sample.n_labeled), program.null_value)
                 solution = Solution(program.null, program.null_value, plan, stay, "optimal")
-                yield self._result(self.design, solution, radius, ridge, 0.0)
+                yield self._result(design, solution, radius, ridge, 0.0)
                 continue
             if sgd is not None and radius > 0:
-                descent = Descent(self.search, self.design, radius, ridge, sgd, rng)
+                descent = Descent(self.search, design, radius, ridge, sgd, rng)
                 solution = descent.solve(self._tol)
-                yield self._result(self.design, solution, radius, ridge, 0.0, descent.notes)
+                yield self._result(design, solution, radius, ridge, 0.0, descent.notes)
                 continue
             solution = program.solve(tol=self._tol, max_iter=self._max_iter)
             plan, notes = thinned_plan(program, solution, self._tol), []
@@ -184,7 +185,7 @@ class FitProblem:
             elif plan.share @ escaping[plan.moves.column] > 1e-4:
                 raise _separation_error(escaping, _POOL_IS_LEVEL)
             rounding = program.resolution(solution.x)
-            yield self._result(self.design, solution, radius, ridge, rounding, tuple(notes))
+            yield self._result(design, solution, radius, ridge, rounding, tuple(notes))
 
     def _ordinary_fit(self, ridge: float) -> FitResult:
         sample, loss = self.search.sample, self.search.loss
@@ -234,6 +235,21 @@ class FitProblem:
         )
         result.warn_unless_certified(self._tol)
         return result
+
+
+def _aligned(design: Design, sample: Sample) -> Design:
+    """Turn the axes so that a labeled outlier lies along one of them.
+
+    Its rounding then stays in that coordinate. Spread over all, it hides the slope that a plan
+    of tangents must cancel, unless a ridge absorbs that.
+    """
+    rank = design.basis.shape[1]
+    own = design.Z[sample.labeled, :rank]
+    if np.einsum("ij,ij->i", own, own).max() <= 2 * len(design.Z):  # White rows are within √N.
+        return design
+    axes = np.linalg.qr(own[np.argsort(-np.linalg.norm(own, axis=1))[:rank]].T, "complete")[0]
+    Z = np.column_stack([design.Z[:, :rank] @ axes, design.Z[:, rank:]])
+    return Design(Z, design.mean, design.basis @ axes)
 
 
 def _separated_despite_pool(sample: Sample, loss: Loss, Z: np.ndarray) -> np.ndarray:

@@ -177,13 +177,10 @@ class FitProgram:
             return np.where(self._loss.derivative(y, near) == slope, near, anchor), slope
 
     def search(self, x: np.ndarray, floor: np.ndarray) -> tuple[np.ndarray, Moves]:
-        f, price = self._Z @ x[:-1], max(float(x[-1]), 0.0)
-        if self._loss.is_built_in:
-            return self._best_moves(f, price, floor)
-        gains, moves = self._best_moves(np.clip(f, *self._baseline.limits), price, floor)
-        level = floor[moves.row] + price * moves.cost
-        anchor = self._baseline.pulled_in(moves.label, moves.anchor, level)
-        return gains, moves._replace(anchor=anchor)
+        f = self._Z @ x[:-1]
+        if not self._loss.is_built_in:  # Where it overflows, a tangent would be of no use.
+            f = np.clip(f, *self._baseline.limits)
+        return self._best_moves(f, max(float(x[-1]), 0.0), floor)
 
     @cached_property
     def _arrivals(self) -> Arrivals | None:

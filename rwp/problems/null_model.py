@@ -62,22 +62,3 @@ class NullModel:
         worst = self._loss.value(ends[:, None], f).max(axis=0)
         hopeless = np.isfinite(worst) & (worst > _HOPELESS * max(self.scale, abs(self.value)))
         return float(f[hopeless.argmax()]) if hopeless.any() else side * np.inf
-
-    def pulled_in(self, y: np.ndarray, f: np.ndarray, level: np.ndarray) -> np.ndarray:
-        """Return ``f``, moved towards the constant wherever its loss is far above ``level``.
-
-        A tangent there still cuts ``f`` off. One at ``f`` itself could be too steep to solve with,
-        and on an exponential would bring the next prediction only a unit closer.
-        """
-        near = np.full(len(f), self.constant)
-        level = np.maximum(level, self._loss.value(y, near))
-        level += 10 * (self.scale + np.abs(level - self.value))
-        far = self._loss.value(y, f) > level
-        if not far.any():
-            return f
-        f, y, near, level = f.copy(), y[far], near[far], level[far]
-        for _ in range(12):
-            middle = (near + f[far]) / 2
-            high = self._loss.value(y, middle) > level
-            near, f[far] = np.where(high, near, middle), np.where(high, middle, f[far])
-        return f
