@@ -54,12 +54,12 @@ def free_profile(
             common = price * local @ form.inverse
             lower, upper, shifts = lower + price * miss, upper + price * miss, shifts + common
             multiplier = np.append(multiplier, -2 * price - multiplier @ (mean + common))
-    status = "optimal" if upper <= (1 + 1.01 * tol) * lower else "iteration_limit"
     result = FreeProfileResult(
         value=lower,
         lower=lower,
         upper=upper,
-        status="infeasible" if lower == np.inf else status,
+        status="infeasible" if lower == np.inf else "optimal",
+        allowed_gap=1.01 * tol * lower,
         n_iter=found.n_iter,
         multiplier=multiplier,
         intercept=constant,

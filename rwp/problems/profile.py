@@ -186,6 +186,7 @@ def profile_at(
         lower=lower,
         upper=max(lower, upper),
         status=status,
+        allowed_gap=tol * abs(solution.value) + program.resolution(solution.x),
         n_iter=solution.n_iter,
         multiplier=multiplier,
         plan=plan_matrix(plan, search.sample),
