@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from rwp.errors import NullRadiusWarning
 from rwp.estimators.auto import tune_by_reference
 from rwp.estimators.base import LinearClassifier, LinearModel, checked_features
-from rwp.estimators.screening import on_all_rows, wild_cells, without_rows
+from rwp.estimators.screening import on_all_rows
 from rwp.estimators.tuning import MakeProblem, Tuning
 from rwp.estimators.validation import tune_by_validation
 from rwp.problems.free_forms import cost_for, is_free
@@ -29,6 +29,8 @@ from rwp.transport.checks import check_count, check_fraction, check_nonnegative
 from rwp.transport.costs import CostLike
 from rwp.transport.losses import LogisticLoss, Loss, SquaredLoss, as_loss
 from rwp.transport.sample import Sample, as_sample
+from rwp.transport.screening import outlying_cells as wild_cells
+from rwp.transport.screening import without_rows
 from rwp.transport.units import standardize
 
 RADIUS_RULES = ("auto", "cv", "rwp")

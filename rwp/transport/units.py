@@ -8,6 +8,28 @@ from rwp.transport.checks import check_flag
 
 _EPS = np.finfo(float).eps
 _OUTLIER = 300  # In median distances from the median.
+# What cancellation leaves is under this size, and has at most this many significant bits.
+_RESIDUE_SIZE, _RESIDUE_BITS = 1e-6, 16
+
+
+def without_residue(X: np.ndarray) -> np.ndarray:
+    """Return ``X``, with each column that varies only by what cancellation left made constant.
+
+    In (x + 0.1) − x − 0.1, neither the size of the values nor their mean shows that they are
+    noise. Their digits do: subtraction leaves a few bits, where a tiny measurement has them all.
+    """
+    cleaned = X
+    for column in np.flatnonzero(np.ptp(X[:: -(-len(X) // 16)], axis=0) < _RESIDUE_SIZE):
+        values = X[:, column]
+        if not 0 < (width := np.ptp(values)) < _RESIDUE_SIZE:
+            continue
+        middle = np.sort(values)[len(values) // 2]
+        digits = np.ldexp(np.frexp(values[values != middle] - middle)[0], _RESIDUE_BITS)
+        # The slack admits values that went through a text file with 15 decimal digits.
+        if np.mean(np.abs(digits - digits.round()) < 1e-6) > 0.5:
+            cleaned = X.copy() if cleaned is X else cleaned
+            cleaned[:, column] = middle if abs(middle) > 100 * width else 0.0
+    return cleaned
 
 
 def centered(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -23,6 +45,7 @@ def standardize(X: np.ndarray, center: bool = True) -> tuple[np.ndarray, np.ndar
 
     Without ``center`` the mean returned is 0, which keeps a model without intercept as it is.
     """
+    X = without_residue(X)
     deviations, mean = centered(X)
     scale = np.sqrt(np.einsum("ij,ij->j", deviations, deviations) / len(X))
     # A column that varies by rounding alone is constant; scaling it up would invent a feature.
@@ -77,6 +100,7 @@ def whiten(X: np.ndarray, *, intercept: bool, resist_outliers: bool = False) -> 
     ``resist_outliers`` such rows count for less, and it is the others that come out white.
     """
     intercept = check_flag("fit_intercept", intercept)
+    X = without_residue(X)
     deviations, mean = centered(X) if intercept else (X, np.zeros(X.shape[1]))
     weights = _outlier_weights(X, intercept) if resist_outliers else None
     if weights is None:
