@@ -25,6 +25,8 @@ _REACHES = {1: np.geomspace(1.6, 0.1, 9), 2: np.geomspace(6.4, 0.2, 11)}
 _SLIGHT_RIDGE = 0.03
 # Searches walk over powers of 2, times a unit that follows the data.
 _RADIUS_POWERS, _RIDGE_POWERS, _RIDGE_STRIDE = range(-8, 8), range(-30, 14), 3
+# The unit of ridge weighs at most as much as this many labels do along the learned direction.
+_MOST_RIDGE = 10
 _LEAST_GAIN = 1e-3
 
 Point = tuple[int, int]
@@ -56,17 +58,19 @@ def tune_by_reference(
 ) -> tuple[FitResult, Tuning]:
     """Return the fit of least reference risk, and its settings. None leaves a setting open."""
     reference = fit_reference(sample)
+    direction = reference.direction(intercept=intercept)
+    ridge_unit = _ridge_unit(sample, direction)
     chosen, notes = ("radius",) * (radius is None) + ("ridge",) * (ridge is None), [_REFERENCE_NOTE]
     if radius is None and sample.n_labeled > MAX_ROBUST_LABELS:
         radius = 0.0
         notes.append(_MANY_LABELS_NOTE)
     if cost is None and radius is None:
-        cost, fit = _learn_cost(sample, make_problem, reference, ridge, intercept)
+        cost, fit = _learn_cost(sample, make_problem, reference, direction, ridge, ridge_unit)
         chosen += ("cost",)
         notes.append(_COST_NOTE)
     else:
         cost = as_cost(cost)
-        fit = _search(make_problem(sample, cost), reference, radius, ridge)
+        fit = _search(make_problem(sample, cost), reference, radius, ridge, ridge_unit)
     return fit, Tuning(
         radius=fit.radius,
         ridge=fit.ridge,
@@ -77,21 +81,31 @@ def tune_by_reference(
     )
 
 
+def _ridge_unit(sample: Sample, direction: np.ndarray) -> float:
+    """Return `unit_ridge`, or less if that would erase a signal that needs large coefficients."""
+    unit = unit_ridge(sample)
+    weight = unit * sample.n_labeled * float(direction @ direction)
+    return unit / max(1.0, weight / _MOST_RIDGE)
+
+
 def _learn_cost(
     sample: Sample,
     make_problem: MakeProblem,
     reference: Reference,
+    direction: np.ndarray,
     ridge: float | None,
-    intercept: bool,
+    ridge_unit: float,
 ) -> tuple[Cost, FitResult]:
     """Return a cost that is low for moves that should not change the label, and the best fit."""
-    direction, n = reference.direction(intercept=intercept), sample.n_labeled
+    n = sample.n_labeled
     # The cost grows as the loss does. Otherwise a few long moves would make the worst case.
     power = 2 if sample.classes is None else 1
     scale = standardize(sample.X)[2]
-    crosswise = np.diag(_CROSSWISE[power] / len(scale) / scale**2)
+    # Any less would be rounded away in the sum, and leave the matrix singular.
+    least = 1e-12 * np.sum((direction * scale) ** 2)
+    crosswise = np.diag(max(_CROSSWISE[power] / len(scale), least) / scale**2)
     cost = MahalanobisCost(np.outer(direction, direction) + crosswise, power)
-    first_ridge = _SLIGHT_RIDGE * unit_ridge(sample) if ridge is None else ridge
+    first_ridge = _SLIGHT_RIDGE * ridge_unit if ridge is None else ridge
 
     # The fit lies near the direction, so a fast problem in that one feature can pick the radius.
     line = make_problem(replace(sample, X=sample.X @ direction[:, None]), NormCost(2, power))
@@ -109,7 +123,7 @@ def _learn_cost(
     fit = problem.solve(radius, first_ridge)
     if ridge is None:
         # With few rows to move to, the radius restrains little, and a ridge has to.
-        ordinary = _search(problem, reference, 0.0, None)
+        ordinary = _search(problem, reference, 0.0, None, ridge_unit)
         if _improves(ordinary, fit, reference):
             other = problem.solve(radius / 4**power, ordinary.ridge)
             fit = other if _improves(other, fit, reference) else fit
@@ -117,13 +131,17 @@ def _learn_cost(
 
 
 def _search(
-    problem: Problem, reference: Reference, radius: float | None, ridge: float | None
+    problem: Problem,
+    reference: Reference,
+    radius: float | None,
+    ridge: float | None,
+    ridge_unit: float,
 ) -> FitResult:
     """Return the best fit that a walk over the open settings finds."""
     assert isinstance(problem, FitProblem)  # The free problem is always cross-validated.
     sample, power = problem.search.sample, problem.search.cost.power
     radius_unit = problem.search.far_cost * (0.15 / sample.n_labeled**0.5) ** power
-    ridge_unit, solve = unit_ridge(sample), cache(problem.solve)
+    solve = cache(problem.solve)
 
     def fit_at(point: Point, radius: float | None) -> FitResult:
         return solve(
@@ -146,11 +164,16 @@ def _search(
 
     # Ordinary fits are cheap, and show about how much ridge is wanted.
     point = (0, 0) if ridge is not None else walk((0, 0), [(0, 2), (0, 1)], 0.0)
+    ordinary = point
     if radius != 0:
         # A radius does part of the ridge's work, so the ridge starts lower.
         lower = max(point[1] - _RIDGE_STRIDE, _RIDGE_POWERS[0])
         point = walk((0, lower), [(1, 0), (0, _RIDGE_STRIDE)], radius)
-    return fit_at(point, radius)
+    fit = fit_at(point, radius)
+    if radius is None and reference.least_variance < 1:
+        # Moves along a minor component are so cheap that every radius tried may erase it.
+        return min(fit, fit_at(ordinary, 0.0), key=lambda f: reference.risk(f.coef, f.intercept))
+    return fit
 
 
 def _improves(fit: FitResult, on: FitResult, reference: Reference) -> bool:

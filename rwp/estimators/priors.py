@@ -10,13 +10,15 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import ndtri, softmax
 
-from rwp.transport.units import standardize
+from rwp.transport.units import standardize, whiten
 
 _MAX_LANDMARKS = 100
 # Few degrees of freedom let a few features take nearly all of the prior's variance.
 _RELEVANCE_FREEDOM = 0.2
 _RELEVANCE_ROUNDS = 8
 _SIGNAL_TO_NOISE = np.geomspace(0.1, 100, 13)
+# Of a standardised feature's. Along such an axis the priors expect next to no signal.
+_MINOR_VARIANCE = 0.01
 
 
 def priors(
@@ -27,12 +29,7 @@ def priors(
     ``shares`` is `shares_below` of ``X``. Three priors are linear; ``curved`` adds three more.
     """
     linear = X * np.sqrt(weights)
-    yield linear
-    variances, axes = principal_axes(linear)
-    # The signal may lie along the main axes of the rows, or in contrasts of similar features.
-    for power in (0.7, -0.6):
-        emphasis = (variances / len(X) + 1e-5) ** power
-        yield linear @ (axes * np.sqrt(emphasis * len(X) / (emphasis @ variances)))
+    yield from linear_priors(linear)
     if not curved:
         return
     ranks = standardize(shares)[0]
@@ -44,6 +41,28 @@ def priors(
     yield tamed
     yield np.hstack([np.sqrt(0.7) * tamed, np.sqrt(0.5) * rough])
     yield np.hstack([np.sqrt(0.9) * linear, np.sqrt(0.25) * smooth])
+
+
+def linear_priors(X: np.ndarray) -> Iterator[np.ndarray]:
+    """Yield the linear priors on features whose variances sum to 1."""
+    yield X
+    variances, axes = principal_axes(X)
+    # The signal may lie along the main axes of the rows, or in contrasts of similar features.
+    for power in (0.7, -0.6):
+        emphasis = (variances / len(X) + 1e-5) ** power
+        yield X @ (axes * np.sqrt(emphasis * len(X) / (emphasis @ variances)))
+
+
+def minor_components(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the principal components of standardised ``X`` that barely vary, and their variances.
+
+    The components are scaled to variance 1. An end time less a start time is one.
+    """
+    # Whitening keeps the digits of axes that `principal_axes` would lose in XᵀX.
+    design = whiten(X, intercept=False)
+    _, lengths, rotation = np.linalg.svd(design.basis, full_matrices=False)
+    minor = lengths**-2 < _MINOR_VARIANCE
+    return design.Z @ rotation[minor].T, lengths[minor] ** -2
 
 
 def relevance(X: np.ndarray, y: np.ndarray) -> np.ndarray:

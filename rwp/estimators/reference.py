@@ -4,13 +4,16 @@ With few labels, cross-validation is noisy, and it sees only the region that the
 reference averages over priors instead of choosing one, and is evaluated on the pool.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import expit, logsumexp, softmax
 
 from rwp.estimators.priors import (
     gaussian_posteriors,
+    linear_priors,
+    minor_components,
     principal_axes,
     priors,
     relevance,
@@ -33,19 +36,24 @@ _TYPICAL_SIGNAL_TO_NOISE, _TYPICAL_LOG_ODDS_VARIANCE = 3.0, 10.0
 _LOG_AMPLITUDE_SPREAD = 2.0
 _INTERCEPT_VARIANCE = 9.0
 _NEGLIGIBLE = 5.0  # In log posterior weight.
+_CLEAR = 1.0  # Likewise; before tempering, a Bayes factor of 7.
 _LOGISTIC = LogisticLoss()
+
+Posteriors = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
 @dataclass(frozen=True)
 class Reference:
     """Rows that stand for future data, and the posterior mean of the target at each.
 
-    In classification, ``mean`` is the probability of the positive class.
+    In classification, ``mean`` is the probability of the positive class. ``least_variance`` is
+    1, or that of the least principal component which the reference took as a feature of its own.
     """
 
     X: np.ndarray
     mean: np.ndarray
     classification: bool
+    least_variance: float = 1.0
 
     def risk(self, coef: np.ndarray, intercept: float) -> float:
         """Return a linear model's expected log-loss, or its squared error less the noise."""
@@ -58,7 +66,7 @@ class Reference:
         """Return the coefficients of least `risk`, scaled so that predictions have variance 1."""
         X, _, scale = standardize(self.X, center=intercept)
         design = whiten(X, intercept=intercept)
-        Z, count = design.Z, len(X)
+        Z, count, penalty = design.Z, len(X), design.penalty(self.least_variance)
         if self.classification:
             theta = fit_weighted(
                 _LOGISTIC,
@@ -66,12 +74,12 @@ class Reference:
                 np.repeat([1.0, -1.0], count),
                 np.concatenate([self.mean, 1 - self.mean]) / count,
                 np.zeros(Z.shape[1]),
-                penalty=design.penalty(1e-4),
+                penalty=1e-4 * penalty,
                 tol=1e-10,
             ).theta
         else:
             target = self.mean - intercept * self.mean.mean()
-            theta = np.linalg.solve(np.eye(Z.shape[1]) + design.penalty(1e-6), target @ Z / count)
+            theta = np.linalg.solve(np.eye(Z.shape[1]) + 1e-6 * penalty, target @ Z / count)
         coef = design.to_user(theta)[0]
         spread = np.std(X @ coef)
         return coef / scale / spread if spread > 1e-10 * np.std(self.mean) else 0 * coef
@@ -94,13 +102,34 @@ def fit_reference(sample: Sample) -> Reference:
     # On the labeled rows a curve follows the noise, so only a pool can show what it is worth.
     curved = len(pool) >= max(n, 2 * d) and n <= _MAX_LABELS_FOR_CURVES
     posteriors = _logistic_posteriors if classification else _normal_posteriors
-    shares, means = shares_below(X), []
+    X, least_variance = _with_minor_components(X, y, posteriors)
+    d, shares, means = X.shape[1], shares_below(X), []
     # Learned weights have seen the labels, so their evidence cannot be set against the others'.
     for weights in (np.full(d, 1 / d), relevance(standardize(shares)[0][:n], y)):
         fits = [posteriors(prior, y) for prior in priors(X, shares, weights, n, curved=curved)]
         log_weights, predictions = map(np.concatenate, zip(*fits, strict=True))
         means.append(softmax(log_weights) @ predictions)
-    return Reference(sample.X[rows], np.mean(means, axis=0), classification)
+    return Reference(sample.X[rows], np.mean(means, axis=0), classification, least_variance)
+
+
+def _with_minor_components(
+    X: np.ndarray, y: np.ndarray, posteriors: Posteriors
+) -> tuple[np.ndarray, float]:
+    """Add the `minor_components` as features if the labels clearly ask for them.
+
+    Return also their least variance, or 1. Mostly they are noise, and would dilute every prior.
+    """
+    components, variances = minor_components(X)
+    if not len(variances):
+        return X, 1.0
+
+    def evidence(features: np.ndarray) -> float:
+        d, n = features.shape[1], len(y)
+        linear = linear_priors(features / np.sqrt(d))
+        return float(logsumexp(np.concatenate([posteriors(prior[:n], y)[0] for prior in linear])))
+
+    extended = np.hstack([X, components])
+    return (extended, variances.min()) if evidence(extended) > evidence(X) + _CLEAR else (X, 1.0)
 
 
 def _log_weight(evidence: np.ndarray, relative_amplitude: np.ndarray) -> np.ndarray:
