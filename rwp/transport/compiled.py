@@ -11,6 +11,8 @@ from typing import Any, TypeVar
 import numba
 from llvmlite import ir
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -26,14 +28,50 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
+class _Cache(FunctionCache):
+    """A cache whose faults cost a compilation, and never the result."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # Unpickling a file that a crash or a full disk cut short can raise any.
+            try:
+                self.flush()
+            except OSError:
+                self.disable()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(sig, data)
+
+
+@contextmanager
+def _jit_enabled() -> Iterator[None]:
+    """Set aside NUMBA_DISABLE_JIT, for our kernels alone.
+
+    They rely on compiled arithmetic, in which dividing by 0 gives ∞, and as Python take hours.
+    """
+    config: Any = numba.config
+    with global_compiler_lock:
+        disabled, config.DISABLE_JIT = config.DISABLE_JIT, 0
+        try:
+            yield
+        finally:
+            config.DISABLE_JIT = disabled
+
+
+@_jit_enabled()
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the machine code between runs."""
     compiled = numba.njit(**_OPTIONS)(function)
+    compiled.compile = _jit_enabled()(compiled.compile)
     with suppress(RuntimeError):  # Raised when no cache folder is writable.
-        compiled.enable_caching()
+        compiled._cache = _Cache(function)
     return compiled
 
 
+@_jit_enabled()
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call."""
     options = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": True}
