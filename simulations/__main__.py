@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from rwp.cli.interrupts import resumable
 from rwp.plotting.style import save_figure, style
 from simulations import STUDIES
 from simulations.framework import Run, load_tables, save_tables
@@ -51,7 +52,8 @@ def main(
             study = import_module(f"simulations.{name}")
             if recompute:
                 run = Run(recompute, checkpoints, seed, jobs, scheduler, True, data_dir)
-                save_tables(results / name, study.compute(run), run)
+                with resumable(checkpoints):
+                    save_tables(results / name, study.compute(run), run)
             with style():
                 figures = study.draw(load_tables(results / name))
             for stem, figure in figures.items():

@@ -8,6 +8,7 @@ import click
 import rwp
 from rwp.cli import options
 from rwp.cli.console import Command, announce_compilation, print_json
+from rwp.cli.interrupts import resumable
 from rwp.files import replacing
 
 
@@ -66,14 +67,8 @@ def scaling(replications: list[int], out: Path, quiet: bool, as_json: bool, **st
     from rwp.plotting.style import save_figure
 
     counts = replications[0] if len(replications) == 1 else replications
-    try:
-        with announce_compilation():
-            result = rwp.scaling_study(
-                replications=counts, checkpoint=out, progress=not quiet, **study
-            )
-    except KeyboardInterrupt:
-        click.echo(f"\nFinished draws are in {out}. Run the same command to resume.", err=True)
-        raise click.exceptions.Exit(130) from None
+    with resumable(out), announce_compilation():
+        result = rwp.scaling_study(replications=counts, checkpoint=out, progress=not quiet, **study)
 
     tables = {"quantiles": result.quantiles, "exponents": result.exponents}
     for name, table in tables.items():

@@ -10,8 +10,13 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+from rwp.montecarlo.identity import FROM_SOURCE
+
 FORMAT_VERSION = 1
 FILE_NAME = "draws.sqlite"
+
+_CHANGED = "the function's code has changed"
+_OR_PYTHON = ", or these draws can be resumed only by the version of Python that made them"
 
 Outcomes = dict[int, dict[str, float]]
 
@@ -28,6 +33,13 @@ class Checkpoint:
         rows = self._connection.execute(query, (cell, count))
         return {number: json.loads(outcome) for number, outcome in rows}
 
+    def rename(self, old: str, new: str) -> None:
+        """Move a cell's replications to another key."""
+        with self._connection:
+            self._connection.execute(
+                "UPDATE OR IGNORE draws SET cell = ? WHERE cell = ?", (new, old)
+            )
+
     def save(self, cell: str, outcomes: Outcomes) -> None:
         """Store replications of a cell: all of them or, if interrupted, none."""
         rows = [(cell, number, json.dumps(outcome)) for number, outcome in outcomes.items()]
@@ -37,9 +49,13 @@ class Checkpoint:
 
 @contextmanager
 def open_checkpoint(
-    folder: str | Path | None, configuration: Mapping[str, Any]
+    folder: str | Path | None, configuration: Mapping[str, Any], by_bytecode: Mapping[str, Any]
 ) -> Iterator[Checkpoint]:
-    """Open or start the checkpoint in ``folder``; with None, one that lives in memory."""
+    """Open or start the checkpoint in ``folder``; with None, one that lives in memory.
+
+    ``by_bytecode`` is the same configuration with its functions identified by their bytecode. A
+    checkpoint that holds it is given ``configuration`` instead, which any Python can check.
+    """
     path: str | Path = ":memory:"
     if folder is not None:
         if Path(folder).exists() and not Path(folder).is_dir():
@@ -48,7 +64,13 @@ def open_checkpoint(
         path = Path(folder) / FILE_NAME
     try:
         with closing(sqlite3.connect(path, timeout=60)) as connection:
-            _check_same(folder, _claim(connection, configuration), configuration)
+            stored = _claim(connection, configuration)
+            if stored != configuration:
+                from_source = FROM_SOURCE in json.dumps(stored)
+                _check_same(folder, stored, configuration if from_source else by_bytecode)
+                with connection:
+                    text = json.dumps(configuration)
+                    connection.execute("UPDATE study SET configuration = ?", (text,))
             yield Checkpoint(connection)
     except sqlite3.OperationalError as error:
         raise OSError(f"Cannot use {path}: {error}. Check its permissions and the disk.") from error
@@ -92,6 +114,8 @@ def _differences(stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> Iterat
         old, new = stored.get(key), wanted.get(key)
         if isinstance(old, dict) and isinstance(new, dict):
             yield from _differences(old, new)
+        elif key == "code" and old != new:
+            if key in wanted:
+                yield _CHANGED if str(old).startswith(FROM_SOURCE) else _CHANGED + _OR_PYTHON
         elif old != new:
-            changed = "the function's code has changed"
-            yield changed if key == "code" else f"{key} is {old!r} there and {new!r} here"
+            yield f"{key} is {old!r} there and {new!r} here"

@@ -1,4 +1,4 @@
-"""Describe cells and functions by their content, the same way in every process."""
+"""Describe cells and functions by their content, the same way in every process and every Python."""
 
 import dataclasses
 import hashlib
@@ -6,23 +6,28 @@ import json
 from collections.abc import Mapping, Set
 from functools import partial
 from pathlib import PurePath
-from types import CodeType, FunctionType, MethodType
+from types import FunctionType, MethodType
 from typing import Any
 
 import joblib
 import numpy as np
 
+from rwp.montecarlo.source import instructions, syntax
+
+FROM_SOURCE = "source:"
 _LISTED_ARRAY_SIZE = 64
 
 
-def describe(value: Any) -> Any:
+def describe(value: Any, *, bytecode: bool = False) -> Any:
     """Return the content of ``value`` as JSON data.
 
-    Pickles and ``hash`` would not do: both can differ between two runs of one program.
+    Pickles and ``hash`` would not do: both can differ between two runs of one program. With
+    ``bytecode``, functions are identified as in the checkpoints of rwp 0.1.0.
 
     >>> describe({"n": np.int64(100), "coef": np.ones(2)})
     {'coef': [1, 1], 'n': 100}
     """
+    inner = partial(describe, bytecode=bytecode)
     if isinstance(value, np.generic):
         value = value.item()
     if value is None or isinstance(value, int | str):
@@ -34,45 +39,61 @@ def describe(value: Any) -> Any:
         return value.as_posix()
     if isinstance(value, np.ndarray):
         if value.size <= _LISTED_ARRAY_SIZE or value.dtype.hasobject:
-            return describe(value.tolist())
+            return inner(value.tolist())
         content = hashlib.sha256(value.tobytes()).hexdigest()
         return {"shape": list(value.shape), "dtype": value.dtype.str, "content": content}
     if isinstance(value, Mapping):
-        return {str(key): describe(value[key]) for key in sorted(value, key=str)}
+        return {str(key): inner(value[key]) for key in sorted(value, key=str)}
     if isinstance(value, list | tuple | range):
-        return [describe(item) for item in value]
+        return [inner(item) for item in value]
     if isinstance(value, Set):
-        return sorted(digest(item) for item in value)
+        return sorted(digest(item, bytecode=bytecode) for item in value)
     if isinstance(value, partial):
-        return describe({"function": value.func, "args": value.args, **value.keywords})
+        return inner({"function": value.func, "args": value.args, **value.keywords})
     if isinstance(value, MethodType):
-        return describe({"method": value.__name__, "of": value.__self__})
+        return inner({"method": value.__name__, "of": value.__self__})
     if isinstance(value, FunctionType):
-        return _describe_function(value)
+        return _describe_function(value, bytecode)
     if isinstance(value, type):
         return value.__qualname__
     if dataclasses.is_dataclass(value):
         fields = {f.name: getattr(value, f.name) for f in dataclasses.fields(value) if f.init}
-        return {type(value).__qualname__: describe(fields)}
+        return {type(value).__qualname__: inner(fields)}
     return {type(value).__qualname__: joblib.hash(value)}
 
 
-def digest(value: Any) -> str:
+def digest(value: Any, *, bytecode: bool = False) -> str:
     """Return 128 bits, in hexadecimal, that identify the content of ``value``."""
-    return hashlib.sha256(json.dumps(describe(value)).encode()).hexdigest()[:32]
+    return hashlib.sha256(json.dumps(describe(value, bytecode=bytecode)).encode()).hexdigest()[:32]
 
 
-def code_digest(function: Any) -> str | None:
-    """Identify a function's own instructions, whatever its layout, comments and docstring."""
+def code_digest(function: Any, *, bytecode: bool = False) -> str | None:
+    """Identify a function's own code, whatever its layout, comments and docstring.
+
+    A function without source, such as one typed at a prompt, is identified by its bytecode.
+    """
     while isinstance(function, partial):
         function = function.func
     if not isinstance(function, FunctionType | MethodType):
         function = type(function).__call__
     code = getattr(function, "__code__", None)
-    return digest(_instructions(code, function.__doc__)) if code else None
+    if code is None:
+        return None
+    if not bytecode and (tree := syntax(code)) is not None:
+        return FROM_SOURCE + digest(tree)
+    return digest(instructions(code, function.__doc__ is not None))
 
 
-def _describe_function(function: FunctionType) -> Any:
+def describe_study(name: str, seed: int, function: Any, *, bytecode: bool = False) -> Any:
+    """Return what must be the same for a checkpoint's draws to be reused."""
+    study = {"name": name, "seed": seed, "function": function}
+    # This package's own functions keep their meaning from release to release, but not their text.
+    if not str(getattr(getattr(function, "func", function), "__module__", "")).startswith("rwp."):
+        study["code"] = code_digest(function, bytecode=bytecode)
+    return describe(study, bytecode=bytecode)
+
+
+def _describe_function(function: FunctionType, bytecode: bool) -> Any:
     name = function.__qualname__
     if "<" not in name and function.__module__ != "__main__":
         return f"{function.__module__}.{name}"
@@ -80,12 +101,5 @@ def _describe_function(function: FunctionType) -> Any:
     captured = [cell.cell_contents for cell in function.__closure__ or ()]
     bound = [function.__defaults__, function.__kwdefaults__]
     bound += [value for value in captured if value is not function]
-    return {"name": name, "code": code_digest(function), "bound": digest(bound)}
-
-
-def _instructions(code: CodeType, docstring: str | None = None) -> list[Any]:
-    constants = list(code.co_consts)
-    if docstring is not None:
-        constants[0] = None
-    nested = [_instructions(item) if isinstance(item, CodeType) else item for item in constants]
-    return [code.co_code.hex(), code.co_names, nested]
+    code = code_digest(function, bytecode=bytecode)
+    return {"name": name, "code": code, "bound": digest(bound, bytecode=bytecode)}

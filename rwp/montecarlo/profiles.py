@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -20,6 +20,13 @@ class ProfileCell:
 
     model: DataModel
     n: int
+    intercept: ClassVar[str | None] = None
+
+
+class InterceptCell(ProfileCell):
+    """A cell whose intercept is refitted in each sample. Its draws are stored under its own key."""
+
+    intercept = "free"
 
 
 def simulate_profiles(
@@ -46,5 +53,7 @@ def draw_profile(cell: ProfileCell, rng: np.random.Generator, gamma: float) -> d
     with warnings.catch_warnings():
         # A worker's warning may never reach the user, so these are counted instead.
         warnings.simplefilter("ignore", ConvergenceWarning)
-        result = wasserstein_profile(X, y, cell.model.coef, loss=cell.model.loss)
+        result = wasserstein_profile(
+            X, y, cell.model.coef, intercept=cell.intercept, loss=cell.model.loss
+        )
     return {"profile": result.value, "unconverged": result.status == "iteration_limit"}

@@ -1,7 +1,7 @@
 """The Monte Carlo runner that every study uses."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
@@ -12,7 +12,7 @@ import numpy as np
 from tqdm import tqdm
 
 from rwp.montecarlo.checkpoint import Outcomes, open_checkpoint
-from rwp.montecarlo.identity import code_digest, describe, digest
+from rwp.montecarlo.identity import describe_study, digest
 from rwp.montecarlo.workers import Block, Replicate, dask_workers, local_workers
 from rwp.transport.checks import check_count
 
@@ -72,6 +72,7 @@ def run_replications(
         that all cells share with `functools.partial`.
     cells : iterable
         Distinct settings: numbers, strings, arrays, or tuples, dicts and dataclasses of them.
+        Each replication gets its own copy, which it may write to.
     replications : int or sequence of int
         How many for every cell, or for each.
     name : str
@@ -93,6 +94,11 @@ def run_replications(
     -------
     Draws
 
+    Raises
+    ------
+    ChildProcessError
+        If a worker is killed.
+
     Examples
     --------
     >>> def spread(n, rng):
@@ -111,16 +117,17 @@ def run_replications(
         raise ValueError(f"function must be callable as function(cell, rng); got {function!r}.")
     if isinstance(seed, bool) or not isinstance(seed, Integral) or seed < 0:
         raise ValueError(f"seed must be a non-negative integer; got {seed!r}.")
-    configuration = describe(
-        {"name": name, "seed": seed, "function": function, "code": code_digest(function)}
-    )
+    configurations = [describe_study(name, seed, function, bytecode=b) for b in (False, True)]
     cell_of = dict(zip(keys, cells, strict=True))
     entropy = {key: int(digest([seed, name, key]), 16) for key in keys}
 
     def block(key: str, numbers: Sequence[int]) -> Block:
         return Block(function, cell_of[key], key, entropy[key], numbers)
 
-    with open_checkpoint(checkpoint, configuration) as store:
+    with open_checkpoint(checkpoint, *configurations) as store, resume_hint(checkpoint):
+        for key, cell in cell_of.items():
+            if checkpoint is not None and (earlier := digest(cell, bytecode=True)) != key:
+                store.rename(earlier, key)
         done = {key: store.load(key, count) for key, count in counts.items()}
         missing = {key: [i for i in range(counts[key]) if i not in done[key]] for key in keys}
         total, n_reused = sum(counts.values()), sum(map(len, done.values()))
@@ -157,6 +164,18 @@ def run_replications(
             ]
             complete([block(*part) for part in parts])
     return Draws(cells, tuple(_columns(cell_of[key], done[key]) for key in keys), n_reused)
+
+
+@contextmanager
+def resume_hint(checkpoint: str | Path | None) -> Iterator[None]:
+    """Add to the error for a lost worker what became of the finished draws."""
+    try:
+        yield
+    except ChildProcessError as error:
+        hint = f"Finished draws are in {checkpoint}. Run the same study again to resume."
+        if checkpoint is None:
+            hint = "Give a checkpoint folder to keep finished draws."
+        raise ChildProcessError(f"{error} {hint}") from None
 
 
 def _split(numbers: list[int], seconds_each: float) -> list[list[int]]:

@@ -15,10 +15,11 @@ from tqdm import tqdm
 
 import rwp
 from rwp.models.base import DataModel, check_model
+from rwp.models.equation import check_equation
 from rwp.montecarlo.estimates import estimate_quantile, estimate_share
 from rwp.montecarlo.exponents import fit_power_law
-from rwp.montecarlo.profiles import ProfileCell, simulate_profiles
-from rwp.montecarlo.runner import Draws, check_workers
+from rwp.montecarlo.profiles import InterceptCell, ProfileCell, simulate_profiles
+from rwp.montecarlo.runner import Draws, check_workers, resume_hint
 from rwp.montecarlo.workers import map_locally
 from rwp.transport.checks import check_count, check_fraction, check_nonnegative
 
@@ -26,6 +27,7 @@ MAX_DIMENSION = 200
 MAX_ENTRIES = 100_000_000
 MAX_TOTAL_ENTRIES = 20_000_000_000
 LAWS = {"finite_law": True, "limit_law": False}
+_INTERCEPT_NOTE = "The model has an intercept, which is refitted in each sample and not tested."
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +115,8 @@ def scaling_study(
         The level of the quantile, 1 − α.
     model : callable
         ``model(d)`` returns the data model for an entry of ``dims``. By default it has standard
-        normal features and noise, and ‖β*‖ = 1.
+        normal features and noise, and ‖β*‖ = 1. If the model has an intercept, that is refitted
+        in each sample. A model whose ``coef`` plainly fails its own equation is refused.
     seed, n_jobs, scheduler, checkpoint, progress
         As in `run_replications`. A checkpoint is refused if ``seed`` or ``gamma`` differ.
 
@@ -151,8 +154,10 @@ def scaling_study(
             f"The study would draw more than {MAX_TOTAL_ENTRIES:,} numbers, a run of many hours. "
             f"Check the sizes (the largest is {max(sizes):,}), or lower the replications."
         )
+    largest = max(sizes), round(gamma * max(sizes))
+    kinds = [InterceptCell if check_equation(each, *largest) else ProfileCell for each in models]
     draws = simulate_profiles(
-        [ProfileCell(each, n) for each in models for n in sizes],
+        [kind(each, n) for kind, each in zip(kinds, models, strict=True) for n in sizes],
         gamma,
         np.broadcast_to(replications, len(sizes)).tolist() * len(dims),
         seed=seed,
@@ -164,11 +169,12 @@ def scaling_study(
     tasks = [(index, cell, name) for name in LAWS for index, cell in enumerate(draws.cells)]
     evaluate = partial(_law_quantile, gamma=gamma, level=level, seed=seed)
     finished = map_locally(evaluate, tasks, check_workers(n_jobs, scheduler))
-    laws = dict(tqdm(finished, "laws", len(tasks), leave=False, disable=not progress))
+    with resume_hint(checkpoint):
+        laws = dict(tqdm(finished, "laws", len(tasks), leave=False, disable=not progress))
     quantile_rows, exponent_rows = [], []
     dims_of_note: defaultdict[str, list[int]] = defaultdict(list)
     for index, (d, each) in enumerate(zip(dims, models, strict=True)):
-        notes: list[str] = []
+        notes = [_INTERCEPT_NOTE] * (kinds[index] is InterceptCell)
         cells = range(index * len(sizes), (index + 1) * len(sizes))
         outcomes = [draws.values[k] for k in cells]
         rows = [
@@ -203,6 +209,8 @@ def _law_quantile(
 ) -> tuple[tuple[int, str], float | ValueError]:
     """Return a cell's number and a law's name, with its quantile or the reason that it has none."""
     index, cell, name = task
+    if cell.intercept:
+        return (index, name), ValueError("The laws are for models without an intercept.")
     try:
         with threadpool_limits(1):  # As in a worker, so that the last bits are the same.
             law = rwp.limit_law(cell.model, cell.n, gamma, finite=LAWS[name], rng=seed)

@@ -1,15 +1,19 @@
 """Run blocks of replications: in this process, in local processes, or on a Dask cluster."""
 
+import os
+import threading
 import time
 import warnings
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
 import joblib
 import numpy as np
+from joblib.externals.loky.process_executor import TerminatedWorkerError
 from threadpoolctl import threadpool_limits
 
 from rwp.montecarlo.checkpoint import Outcomes
@@ -17,6 +21,11 @@ from rwp.montecarlo.checkpoint import Outcomes
 Replicate = Callable[[Any, np.random.Generator], Mapping[str, Any]]
 
 CONNECT_SECONDS = 10
+_WATCH_SECONDS = 0.2
+_KILLED = (
+    "A worker process was killed or crashed. The usual cause is lack of memory, which fewer "
+    "workers would ease."
+)
 
 
 @dataclass(frozen=True)
@@ -51,7 +60,9 @@ def run_block(block: Block) -> Finished:
         for number in block.numbers:
             seed = np.random.SeedSequence(block.entropy, spawn_key=(number,))
             try:
-                outcomes[number] = _numbers(block.function(block.cell, np.random.default_rng(seed)))
+                # What one replication writes to its cell must not reach the next.
+                cell = deepcopy(block.cell)
+                outcomes[number] = _numbers(block.function(cell, np.random.default_rng(seed)))
             except Exception as error:
                 error.add_note(f"In replication {number} of the cell {block.cell!r:.300}.")
                 raise
@@ -72,10 +83,32 @@ def map_locally(
     function: Callable[[Any], Any], items: Sequence[Any], n_jobs: int
 ) -> Generator[Any, None, None]:
     """Yield the function's result for each item, as ``n_jobs`` local processes finish them."""
-    # Items are already sized by time, so joblib must not batch them again.
-    with joblib.parallel_config("loky", inner_max_num_threads=1):
+    watch = {"initializer": _exit_with, "initargs": (os.getpid(),)} if os.name == "posix" else {}
+    # Without max_nbytes=None, large arrays would arrive read-only.
+    with joblib.parallel_config("loky", inner_max_num_threads=1, max_nbytes=None, **watch):
+        # Items are already sized by time, so joblib must not batch them again.
         parallel = joblib.Parallel(n_jobs, return_as="generator_unordered", batch_size=1)
-    yield from parallel(joblib.delayed(function)(item) for item in items)
+    try:
+        results = parallel(joblib.delayed(function)(item) for item in items)
+        try:
+            for result in results:  # noqa: UP028
+                yield result
+        finally:
+            with warnings.catch_warnings(action="ignore"):  # That the rest was cancelled.
+                results.close()
+    except TerminatedWorkerError:
+        raise ChildProcessError(_KILLED) from None
+
+
+def _exit_with(parent: int) -> None:
+    """End this worker once its parent has gone, as after a signal that allows no cleaning up."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(_WATCH_SECONDS)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 @contextmanager
@@ -108,8 +141,11 @@ def dask_workers(address: str) -> Iterator[Execute]:
     def execute(blocks: Sequence[Block]) -> Generator[Finished, None, None]:
         # A block is wrapped so that Dask pickles it whole and does not rebuild its dataclasses.
         futures = [client.submit(_Task(block), pure=False) for block in blocks]
-        for future in distributed.as_completed(futures, loop=client.loop):
-            yield future.result()
+        try:
+            for future in distributed.as_completed(futures, loop=client.loop):
+                yield future.result()
+        except distributed.KilledWorker:
+            raise ChildProcessError(_KILLED) from None
 
     with client:
         if not client.nthreads():
