@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, RidgeCV
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression, RidgeCV
 
 from rwp.estimators.linear import SSLDROClassifier, SSLDRORegressor
+from rwp.estimators.peers import tuned_logistic
 from rwp.montecarlo.runner import run_replications
 from rwp.plotting.style import REFERENCE, Figure, log_x_ticks, new_figure, plot_intervals, series
 from rwp.transport.losses import LogisticLoss
@@ -43,14 +45,14 @@ def _fit(method: str, X: np.ndarray, y: np.ndarray, classification: bool) -> Any
         return (ours() if method == "default" else ours(0.0, ridge="auto")).fit(X, y)
     supervised: dict[str, Callable[[], Any]] = {
         "no_pool": ours,
-        "tuned": partial(LogisticRegressionCV, scoring="neg_log_loss")
+        "tuned": partial(tuned_logistic, np.geomspace(1e-4, 1e4, 10))
         if classification
         else partial(RidgeCV, np.geomspace(1e-3, 1e3, 25)),
         "untuned": LogisticRegression if classification else RidgeCV,
     }
     labeled = ~np.isnan(y)
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="sklearn")  # The peers run as users run them.
+        warnings.simplefilter("ignore", ConvergenceWarning)  # The peers run as users run them.
         return supervised[method]().fit(X[labeled], y[labeled])
 
 

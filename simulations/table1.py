@@ -1,7 +1,6 @@
 """The paper's Table 1: SSL-DRO and its baselines on real classification data."""
 
 import time
-import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -9,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.linear_model import LogisticRegressionCV
 
 from rwp.estimators.baselines import (
     EntropyL1Classifier,
@@ -17,6 +15,7 @@ from rwp.estimators.baselines import (
     SelfTrainingL1Classifier,
 )
 from rwp.estimators.linear import SSLDROClassifier
+from rwp.estimators.peers import tuned_logistic
 from rwp.montecarlo.runner import Draws, run_replications
 from rwp.plotting.style import REFERENCE, Figure, new_figure
 from rwp.transport.losses import LogisticLoss
@@ -29,14 +28,9 @@ from simulations.table1_text import MEASURES, METHOD_NAMES, PAPER, SET_NAMES
 SETS = (*TABLE_1, "banknote")
 
 
-def _tuned_l2(X: np.ndarray, y: np.ndarray) -> LogisticRegressionCV:
+def _tuned_l2(X: np.ndarray, y: np.ndarray) -> Any:
     labeled = ~np.isnan(y)
-    model = LogisticRegressionCV(
-        Cs=np.geomspace(1e-3, 1e3, 13), scoring="neg_log_loss", max_iter=1000
-    )
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", FutureWarning)  # About defaults that play no part here.
-        return model.fit(X[labeled], y[labeled])
+    return tuned_logistic(np.geomspace(1e-3, 1e3, 13), max_iter=1000).fit(X[labeled], y[labeled])
 
 
 METHODS: dict[str, Callable[[np.ndarray, np.ndarray], Any]] = {

@@ -51,10 +51,7 @@ def test_without_the_pool_the_fit_is_the_l1_optimum(data, model):
         p = expit(X[:N_LABELED] @ theta[:-1] + theta[-1])
         return log_loss(y[:N_LABELED], p) + 0.03 * np.abs(theta[:-1]).sum()
 
-    # liblinear's penalty on the intercept, a hundredth of the others', moves it by this much.
-    shift = abs(model.fit(X, y).intercept_[0] - expected[-1])
-    assert shift < 0.01
-    assert objective(theta_of(model)) <= objective(expected) + 0.03 / 100 * shift + 1e-7
+    assert objective(theta_of(model.fit(X, y))) <= objective(expected) + 1e-7
 
 
 def test_entropy_fit_is_a_local_minimum_of_its_objective(data):

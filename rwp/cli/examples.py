@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.datasets import load_breast_cancer, load_diabetes
-from sklearn.linear_model import LogisticRegression, RidgeCV
+from sklearn.linear_model import RidgeCV
 from sklearn.metrics import log_loss, mean_squared_error
-from sklearn.model_selection import GridSearchCV
 from sklearn.preprocessing import scale
 
 from rwp.cli.options import EXAMPLES
+from rwp.estimators.peers import tuned_logistic
 
 _DIABETES_LABELS = 100
 _BREAST_CANCER_LABELS = 100
@@ -71,9 +71,9 @@ def compare_with_ridge(
         predictions = [model.predict(X[hidden]), ridge.predict(Z[hidden])]
     else:
         metric, error, values = "log-loss", log_loss, (truth == model.classes_[1]).to_numpy()
-        ridge = GridSearchCV(
-            LogisticRegression(solver="newton-cholesky"), {"C": _PENALTIES}, scoring="neg_log_loss"
-        ).fit(Z[~hidden], values[~hidden])
+        ridge = tuned_logistic(_PENALTIES, solver="newton-cholesky").fit(
+            Z[~hidden], values[~hidden]
+        )
         if hasattr(model, "predict_proba"):
             predictions = [model.predict_proba(X[hidden]), ridge.predict_proba(Z[hidden])]
             predictions = [both[:, 1] for both in predictions]

@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import minimize
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold
 from sklearn.semi_supervised import SelfTrainingClassifier
 
@@ -24,28 +23,21 @@ from rwp.transport.units import standardize
 # Candidate penalties, as shares of the least penalty that makes every coefficient 0.
 PENALTY_SHARES = np.geomspace(1, 1e-3, 13)
 _LOSS = LogisticLoss()
-# liblinear penalises the intercept too. A large constant feature cuts that to a hundredth.
-_INTERCEPT_SCALING = 100.0
-# scikit-learn 1.8 replaced `penalty` with `l1_ratio`.
-_L1 = {"penalty": "l1"} if LogisticRegression().l1_ratio is None else {"l1_ratio": 1.0}
 
 
 def _fit_l1(X: np.ndarray, y: np.ndarray, penalty: float) -> np.ndarray:
     """Minimise mean loss + penalty · ‖coef‖₁. Return the coefficients, then the intercept."""
-    model = LogisticRegression(
-        C=1 / (penalty * len(y)),
-        solver="liblinear",
-        intercept_scaling=_INTERCEPT_SCALING,
-        tol=1e-5,
-        max_iter=1000,
-        random_state=0,
-        **_L1,
-    ).fit(X, y)
-    return np.append(model.coef_, model.intercept_)
+    return _descend(X, y, X[:0], penalty, 0.0, np.zeros(X.shape[1] + 1), precision=1e-4)
 
 
 def _descend(
-    X: np.ndarray, y: np.ndarray, pool: np.ndarray, penalty: float, weight: float, start: np.ndarray
+    X: np.ndarray,
+    y: np.ndarray,
+    pool: np.ndarray,
+    penalty: float,
+    weight: float,
+    start: np.ndarray,
+    precision: float = 1e-2,
 ) -> np.ndarray:
     """Descend from ``start`` on mean loss + penalty · ‖coef‖₁ + weight · mean pool entropy."""
     d = X.shape[1]
@@ -65,7 +57,7 @@ def _descend(
 
     first = np.concatenate([np.maximum(start[:-1], 0), np.maximum(-start[:-1], 0), start[-1:]])
     bounds = [(0, None)] * (2 * d) + [(None, None)]
-    options = {"ftol": 1e-8, "gtol": 0.01 * penalty}
+    options = {"ftol": precision**4, "gtol": precision * penalty}
     parts = minimize(
         objective, first, jac=True, method="L-BFGS-B", bounds=bounds, options=options
     ).x
@@ -77,7 +69,7 @@ def _predictions(X: np.ndarray, theta: np.ndarray) -> np.ndarray:
 
 
 class _Refitter(ClassifierMixin, BaseEstimator):
-    """L1 logistic regression that starts each fit from the last, which liblinear cannot do."""
+    """L1 logistic regression that starts each fit from the last."""
 
     def __init__(self, penalty: float, start: np.ndarray) -> None:
         self.penalty, self.start = penalty, start

@@ -53,7 +53,8 @@ class GraphGeometry(Geometry):
         from scipy.spatial import KDTree
 
         # Copies of a row would use up its neighbours and cut it off from the rest.
-        points, self._node = np.unique(X, axis=0, return_inverse=True)
+        points, node = np.unique(X, axis=0, return_inverse=True)
+        self._node = node.ravel()  # NumPy 2.0.0 returns a column.
         count = min(n_neighbors + 1, len(points))
         lengths, neighbours = KDTree(points).query(points, range(1, count + 1))
         starts = np.arange(0, lengths.size + 1, count, dtype=np.int32)
