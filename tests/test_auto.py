@@ -14,6 +14,7 @@ import rwp
 from rwp.cli import main
 from rwp.estimators import auto, reference
 from rwp.estimators.priors import gaussian_posteriors, principal_axes, relevance
+from rwp.transport.sample import as_sample
 
 ESTIMATORS = [rwp.SSLDRORegressor, rwp.SSLDROClassifier]
 
@@ -181,3 +182,36 @@ def test_the_command_states_its_default_problem():
     assert default["tuning"]["chosen"] == ["radius", "ridge", "cost"]
     assert (default["cost"], np.shape(default["cost_matrix"])) == ("learned", (10, 10))
     assert (validated["tuning"]["method"], validated["ridge"]) == ("cv", 0)
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+@pytest.mark.parametrize(
+    ("width", "options"),
+    [
+        (1e-3, {}),
+        (1e-6, {}),
+        (1e-9, {}),
+        (1e-6, {"standardize": False}),
+        (1e-6, {"cost": "sqeuclidean"}),
+    ],
+)
+def test_a_difference_of_two_times_is_found(estimator, width, options):
+    X, y, signal = draw(estimator, 8, n=200, pool=300, d=3)
+    start = 1.7e9 + 1e7 * X[:, 2]
+    X = np.column_stack([start, start + 1e7 * width * X[:, 0], X[:, 1]])
+    default, plain = (
+        np.mean((linear(model.fit(X, y), X) - signal) ** 2)
+        for model in (estimator(**options), estimator(0))
+    )
+    # To miss the difference is to lose a variance of 4.
+    assert default < plain + 0.4
+
+
+def test_minor_components_that_the_labels_do_not_ask_for_are_left_out():
+    taken = 0
+    for seed in range(20):
+        X, y, _ = draw(rwp.SSLDRORegressor, seed)
+        X[:, 3] = X[:, 2] + 1e-6 * X[:, 3]
+        taken += reference.fit_reference(as_sample(X, y, classification=False)).least_variance < 1
+    # Under the simpler prior, a Bayes factor of 7 arises at most one time in 7.
+    assert taken <= 20 / 7

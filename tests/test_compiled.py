@@ -76,3 +76,40 @@ print(type(scan.scan_tree._cache).__name__, sorted(tree.build_tree(np.eye(3)).or
 """
     homes = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
     assert python(code, [tmp_path], **homes).stdout.strip() == "NullCache [0, 1, 2]"
+
+
+SMALL_KERNEL = """
+import numba
+from rwp.transport.compiled import fmax, helper, kernel, on_first_compile
+
+@helper
+def inverse(x):
+    return 1.0 / x
+
+@kernel
+def small(x):
+    return fmax(inverse(x), 0.0)
+
+with on_first_compile(lambda: print("compiled")):
+    print(small(0.0), numba.config.DISABLE_JIT)
+"""
+
+
+def run_small_kernel(folder, **variables):
+    if not (folder / "small.py").exists():
+        (folder / "small.py").write_text(SMALL_KERNEL)
+    paths = [folder, Path(rwp.__file__).parents[1]]
+    return python("import small", paths, NUMBA_CACHE_DIR=str(folder), **variables).stdout.split()
+
+
+def test_emptied_cache_files_are_replaced(tmp_path):
+    run_small_kernel(tmp_path)
+    for pattern in ("*.nbi", "*.nbc"):
+        (file,) = tmp_path.rglob(pattern)
+        file.write_bytes(b"")
+        assert run_small_kernel(tmp_path) == ["compiled", "inf", "0"]
+    assert run_small_kernel(tmp_path) == ["inf", "0"]
+
+
+def test_disabling_the_jit_affects_other_code_only(tmp_path):
+    assert run_small_kernel(tmp_path, NUMBA_DISABLE_JIT="1") == ["compiled", "inf", "1"]

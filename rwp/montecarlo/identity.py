@@ -79,9 +79,10 @@ def code_digest(function: Any, *, bytecode: bool = False) -> str | None:
     code = getattr(function, "__code__", None)
     if code is None:
         return None
-    if not bytecode and (tree := syntax(code)) is not None:
+    has_docstring = function.__doc__ is not None
+    if not bytecode and (tree := syntax(code, has_docstring)) is not None:
         return FROM_SOURCE + digest(tree)
-    return digest(instructions(code, function.__doc__ is not None))
+    return digest(instructions(code, has_docstring))
 
 
 def describe_study(name: str, seed: int, function: Any, *, bytecode: bool = False) -> Any:

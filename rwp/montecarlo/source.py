@@ -16,19 +16,19 @@ def instructions(code: CodeType, has_docstring: bool = False) -> list[Any]:
     """Return a function's bytecode, names and constants, which identify it within one Python."""
     constants = list(code.co_consts)
     if has_docstring:
-        constants[0] = None
+        constants[:1] = [None]
     nested = [instructions(item) if isinstance(item, CodeType) else item for item in constants]
     return [code.co_code.hex(), code.co_names, nested]
 
 
-def syntax(code: CodeType) -> list[Any] | None:
+def syntax(code: CodeType, has_docstring: bool) -> list[Any] | None:
     """Return a function's parameters and syntax tree as plain data, or None without its source."""
     linecache.checkcache(code.co_filename)
     tree, compiled = _parse("".join(linecache.getlines(code.co_filename)))
     # The file may have been edited since it was imported. It counts only if it gives this code.
-    wanted = instructions(code)
+    wanted = instructions(code, has_docstring)
     for twin in compiled:
-        same = twin.co_qualname == code.co_qualname and instructions(twin) == wanted
+        same = twin.co_qualname == code.co_qualname and instructions(twin, has_docstring) == wanted
         if same and (node := _definition(tree, twin)):
             body: Any = node.body
             if isinstance(node, ast.FunctionDef) and ast.get_docstring(node) is not None:
