@@ -50,7 +50,7 @@ def test_a_released_checkpoint_resumes(tmp_path):
 
 def test_identity_is_the_same_in_every_python(tmp_path):
     draw, cells = load(tmp_path)
-    assert digest([draw, cells]) == "6b8cd1fce551032282b2945332600c6f"
+    assert digest([draw, cells]) == "4c98a81d6a41fe24b95e5d262fa8ee2d"
     assert digest(cells[0]) != digest(cells[1])
 
 

@@ -102,7 +102,7 @@ def _claim(connection: sqlite3.Connection, configuration: Mapping[str, Any]) -> 
 def _check_same(
     folder: str | Path | None, stored: Mapping[str, Any], wanted: Mapping[str, Any]
 ) -> None:
-    if differences := "; ".join(_differences(stored, wanted)):
+    if differences := "; ".join(dict.fromkeys(_differences(stored, wanted))):
         raise ValueError(
             f"{folder} holds draws from another configuration ({differences}). "
             f"Choose another folder, or delete its {FILE_NAME} to start again."

@@ -77,7 +77,7 @@ def _plain(node: Any) -> Any:
     if isinstance(node, ast.Constant):
         return repr(node.value)
     if isinstance(node, ast.AST):
-        # New versions of Python add fields, which are empty in code that the old ones can run.
+        # New versions of Python add fields, which are empty or 0 in code that the old ones can run.
         fields = {name: _plain(value) for name, value in ast.iter_fields(node)}
-        return [type(node).__name__, {k: v for k, v in fields.items() if v not in (None, [])}]
+        return [type(node).__name__, {k: v for k, v in fields.items() if v}]
     return [_plain(item) for item in node] if isinstance(node, list) else node
