@@ -1,6 +1,7 @@
 """Independent answers: the full LP in HiGHS and the full convex program in CVXPY."""
 
 import warnings
+from functools import partial
 
 import cvxpy as cp
 import numpy as np
@@ -64,13 +65,16 @@ class Dense:
         varies = size > 1e-12 * size.max()
         unit = np.median(costs) / self.n or 1.0
         masses = sparse.csr_array((np.ones(len(rows)), (rows, np.arange(len(rows)))))
-        answer = optimize.linprog(
+        solve = partial(
+            optimize.linprog,
             costs / unit,
             A_eq=sparse.vstack([masses, (h[:, varies] / size[varies]).T]),
             b_eq=np.r_[np.ones(self.n), np.zeros(varies.sum())],
-            method="highs",
             options={"primal_feasibility_tolerance": tol, "dual_feasibility_tolerance": tol},
         )
+        answer = solve(method="highs")
+        if answer.status == 4:  # The simplex method of SciPy 1.13 can end undecided.
+            answer = solve(method="highs-ipm")
         assert answer.status in (0, 2), answer.message
         return answer.fun * unit / self.n if answer.status == 0 else np.inf
 

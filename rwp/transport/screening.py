@@ -84,7 +84,7 @@ def _beyond_gap(deviations: np.ndarray, labeled: np.ndarray, reach: float) -> np
     values, counts = np.unique(deviations[deviations > vouched], return_counts=True)
     inner = np.append(vouched, values[:-1])
     for k in np.flatnonzero(values > np.maximum(_CODE_GAP * inner, reach)):
-        rest = sizes[sizes <= max(inner[k], reach)]
+        rest = sizes[sizes < values[k]]
         # Values that make most of the pool are the pool, unless they are one code.
         varied = counts[k:].sum() - counts[k:].max()
         if len(rest) < _ENOUGH or 2 * varied >= len(deviations) - len(labeled):
