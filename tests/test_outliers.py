@@ -102,3 +102,13 @@ def test_a_tiny_measurement_is_a_feature(kind, unit, offset):
     X = offset + unit * values[:, None]
     np.testing.assert_allclose(standardize(X)[2], unit * values.std(), rtol=1e-3)
     assert rwp.solve(X, 2 * values, 0).coef[0] == pytest.approx(2 / unit, rel=1e-3)
+
+
+def test_a_wide_gap_is_natural_in_a_heavy_or_sparse_tail():
+    rng = np.random.default_rng(7)
+    heavy = (1 - (np.arange(N) + 0.5) / N) ** -1.0  # The quantiles of Pareto's law.
+    heavy[:-1] = rng.permutation(heavy[:-1])
+    heavy[-1] = 8 * heavy[:-1].max()
+    sparse = np.zeros(N)
+    sparse[[0, 100, 200, 300, -1]] = 0.3, 0.5, 0.6, 0.8, 8.0
+    assert screen(heavy, sparse).warning is None
