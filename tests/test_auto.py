@@ -207,6 +207,16 @@ def test_a_difference_of_two_times_is_found(estimator, width, options):
     assert default < plain + 0.4
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_given_cost_and_a_dense_pool_do_not_erase_the_difference(seed):
+    rng = np.random.default_rng(seed)
+    start, signal, other = rng.uniform(-5, 5, (3, 3000))
+    X = np.column_stack([start, start + 1e-6 * signal, other])
+    y = np.where(np.arange(3000) < 60, signal + rng.normal(size=3000), np.nan)
+    model = rwp.SSLDRORegressor(cost="sqeuclidean").fit(X, y)
+    assert np.mean((linear(model, X) - signal) ** 2) < signal.var() / 10
+
+
 def test_minor_components_that_the_labels_do_not_ask_for_are_left_out():
     taken = 0
     for seed in range(20):
