@@ -59,7 +59,7 @@ def free_profile(
         lower=lower,
         upper=upper,
         status="infeasible" if lower == np.inf else "optimal",
-        allowed_gap=1.01 * tol * lower,
+        allowed_gap=tol * lower,
         n_iter=found.n_iter,
         multiplier=multiplier,
         intercept=constant,
