@@ -16,7 +16,6 @@ _EXPORTS = {
         "SelfTrainingL1Classifier",
     ],
     "estimators.linear": ["SSLDROClassifier", "SSLDRORegressor"],
-    "estimators.saving": ["SavedModel", "load_model", "save_model"],
     "inference.region": ["ConfidenceRegion", "confidence_region"],
     "inference.significance": ["ProfileTestResult", "profile_test", "resample_profile"],
     "inference.worst_case": [
@@ -26,6 +25,9 @@ _EXPORTS = {
         "worst_case_moves",
     ],
     "estimators.splitting": ["LabeledKFold", "add_unlabeled"],
+    "io.learning": ["encode_features"],
+    "io.model_file": ["load_model", "save_model"],
+    "io.saved_model": ["SavedModel"],
     "models.base": ["CustomModel", "DataModel"],
     "models.synthetic": [
         "CorrelatedLinearModel",

@@ -1,6 +1,7 @@
 """The commands report what the library computes, and answer a mistake with one message."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -52,7 +53,7 @@ def test_help_loads_no_numerical_library():
     code = (
         "import sys; from rwp.cli import main\n"
         "for name in main.commands: main([name, '--help'], standalone_mode=False)\n"
-        "sys.exit(sorted({'numpy', 'pandas', 'sklearn', 'numba', 'duckdb'} & {*sys.modules}) or 0)"
+        "sys.exit(sorted({'numpy', 'pandas', 'sklearn', 'numba', 'pyarrow'} & {*sys.modules}) or 0)"
     )
     result = subprocess.run([sys.executable, "-X", "utf8", "-c", code], capture_output=True)
     assert result.returncode == 0, result.stderr
@@ -252,6 +253,63 @@ def test_a_mistake_gives_one_message(frame, saved, arguments, message):
     assert result.stdout == ""
     assert result.stderr.count("Error:") == 1
     assert message in result.stderr.partition("Error:")[2]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("radius --n-resamples 5", "--n-resamples 5 is too few for --confidence-level 0.95."),
+        ("radius --support free --method limit_law", "--support free has only --method bootstrap"),
+        ("radius --method limit_law --cost euclidean", "--method bootstrap"),
+        ("fit --support free --cost euclidean", "With --support free,"),
+        ("fit --radius rwp --loss quantile", "--loss quantile has a kink"),
+    ],
+)
+def test_wrong_options_exit_with_2_in_the_commands_spelling(frame, saved, arguments, message):
+    result = run(*arguments.split(), *saved(frame))
+    assert (result.exit_code, message in result.stderr) == (2, True)
+
+
+def test_a_users_text_is_not_respelt(frame, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "seed=7").mkdir()
+    frame.to_csv("seed=7/n_resamples.csv", index=False)
+    result = run("fit", "seed=7/n_resamples.csv", "--target", "skip_rows")
+    assert result.exit_code == 1
+    assert "n_resamples.csv has no column 'skip_rows'" in result.stderr.partition("seed=7")[2]
+
+
+def test_arguments_are_not_expanded_on_windows(monkeypatch):
+    given = {}
+    monkeypatch.setattr("click.Command.main", lambda *_, **options: given.update(options))
+    main()
+    assert given == {"windows_expand_args": False}
+
+
+def run_process(*arguments, check="0", **streams):
+    code = f"import sys\nfrom rwp.cli import main\nmain(standalone_mode=False)\nsys.exit({check})"
+    return subprocess.run([sys.executable, "-c", code, *map(str, arguments)], **streams)
+
+
+def test_a_closed_pipe_costs_no_file(frame, saved, tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    outputs = "--save", tmp_path / "m.json", "--plot", tmp_path / "p.svg"
+    options = "--radius=0.01", "--n-resamples=19"
+    run_process("fit", *saved(frame), *options, *outputs, stdout=writer, stderr=writer)
+    os.close(writer)
+    assert {path.name for path in tmp_path.iterdir()} == {"data.csv", "m.json", "p.svg"}
+
+
+def test_radius_prints_under_cp1252_and_loads_no_scikit_learn(frame, saved):
+    table = saved(frame.assign(site=["a", "b", None] * 50, day="2024-01-31"))
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    check = "'sklearn' in sys.modules"
+    result = run_process(
+        "radius", *table, *FEW_DRAWS, check=check, capture_output=True, env=environment
+    )
+    assert result.returncode == 0, result.stderr
+    assert b"null radius" in result.stdout
 
 
 def test_a_refusal_by_the_library_gives_one_message(frame, saved):

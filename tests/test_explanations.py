@@ -1,5 +1,8 @@
 """Plots draw the numbers that they are given, and the sheet copes with missing panels."""
 
+import io
+
+import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
@@ -68,6 +71,20 @@ def test_the_sheet_warns_of_what_a_reader_would_misread():
     assert "no coefficients" in plot_fit(empty, X, y).get_supxlabel()
     with pytest.raises(ValueError, match='needs support="pool"'):
         plot_fit(rwp.SSLDRORegressor(0.1, support="free").fit(X, y), X, y)
+
+
+def test_names_stay_text_in_every_plot():
+    X, y, coef = random_problem(0, n=60, d=2)
+    names, curve = ["US$ % of AU$", "_b"], rwp.worst_case_curve(X, y, coef, [0.0, 1.0])
+    region = rwp.confidence_region(X, y, n_resamples=39, rng=0)
+    for ax in (
+        rwp.plot_path(rwp.radius_path(X, y, n_radii=3), names=names),
+        plot_region(region, names=names),
+        plot_worst_case_curve(curve, plot_worst_case_curve(curve, label=names[0]), label=names[1]),
+    ):
+        with matplotlib.rc_context({"svg.fonttype": "none"}):
+            ax.figure.savefig(drawing := io.StringIO(), format="svg")
+        assert all(f"{name}</text>" in drawing.getvalue() for name in names)
 
 
 def test_the_command_draws_the_sheet_whatever_the_names(tmp_path):

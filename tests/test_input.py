@@ -27,7 +27,6 @@ def with_entry(array, value):
 @pytest.mark.parametrize(
     ("features", "targets", "cause"),
     [
-        (with_entry(X, np.nan), Y, "X contains NaN, first at row 3"),
         (with_entry(X, -np.inf), Y, "X contains infinity"),
         (X * 1e100, Y, "Rescale X"),
         (X[:-1], Y, "rows but y has length"),

@@ -1,5 +1,6 @@
 """A job past the documented size limits is refused before it takes the memory."""
 
+import gzip
 import os
 import subprocess
 import sys
@@ -53,6 +54,16 @@ def test_too_many_categories_are_refused_before_they_are_encoded(tmp_path):
     table = pd.DataFrame({f"x{j}": words for j in range(51)}).assign(y=pd.Series([1, 2, 3]))
     table.to_csv(tmp_path / "wide.csv", index=False)
     assert_command_refuses("fit wide.csv --target y", "the limit is 5,000", tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("piece", "message"), [(b"1,2\n", "20,000,000 rows"), (b"1,2,", "line past")]
+)
+def test_a_small_file_that_unpacks_without_end_is_refused(tmp_path, piece, message):
+    (tmp_path / "t.csv.gz").write_bytes(
+        gzip.compress(b"a,y\n") + gzip.compress(piece * 10**6) * 2000
+    )
+    assert_command_refuses("fit t.csv.gz --target y", message, tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -2,16 +2,21 @@
 
 import csv
 import io
+import json
 import math
+import os
+from pathlib import Path
 
-import duckdb
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 from test_cli import run, run_json
 
 import rwp
+from rwp.cli import main
 
+RELEASED = Path(__file__).parent / "released"
 # Files like this one exist. Every release must read it, so never edit it.
 VERSION_1 = """{
   "format": "rwp-model", "version": 1, "classes": ["no", "yes"], "has_probabilities": true,
@@ -46,10 +51,107 @@ def test_version_1_still_predicts():
     assert model.predict(X).tolist() == ["yes", "no"]
     expected = [1 / (1 + math.exp(-2)), 1 / (1 + math.exp(0.5))]
     assert model.predict_proba(X)[:, 1] == pytest.approx(expected)
-    with pytest.raises(ValueError, match="'kind' has the value 'b'"):
+    with pytest.raises(ValueError, match="column 'kind': 'b' is not one of"):
         model.predict(X.assign(kind="b"))
-    with pytest.raises(ValueError, match=r"lacks the columns \['age'\]"):
+    with pytest.raises(ValueError, match="no column 'age'"):
         model.predict(X.drop(columns="age"))
+
+
+@pytest.mark.parametrize("name", ["reg", "text", "cls"])
+def test_a_released_model_predicts_as_it_did_and_survives_saving(name):
+    rwp.save_model(rwp.load_model(RELEASED / f"{name}.json"), "again.json")
+    assert json.loads(Path("again.json").read_text())["version"] == 2
+    for model in RELEASED / f"{name}.json", "again.json":
+        pd.testing.assert_frame_equal(
+            predictions(model, RELEASED / "new.csv"),
+            pd.read_csv(RELEASED / f"{name}.pred.csv"),
+            rtol=1e-12,
+        )
+
+
+def test_a_released_model_without_names_predicts_by_position():
+    X = pd.read_csv(RELEASED / "new.csv")[["area", "age"]]
+    expected = np.loadtxt(RELEASED / "array.pred.txt")
+    for given in X, X.to_numpy():
+        assert rwp.load_model(RELEASED / "array.json").predict(given) == pytest.approx(
+            expected, 1e-12
+        )
+
+
+def test_version_1_with_two_categories_that_both_add():
+    Path("two.json").write_text(VERSION_1.replace('"": 0.0', '"": 0.25'))
+    X = pd.DataFrame({"kind": ["a", None], "age": [2, 1]})
+    assert rwp.load_model("two.json").decision_function(X).tolist() == [2, -0.25]
+
+
+def version_2(**changes):
+    """Load a model of this version. As with version 1, never edit it."""
+    number = {"kind": "number", "fill": 2, "indicator": True, "unit": "", "date_order": None}
+    text = {"kind": "category", "categories": ["u"], "pooled": True, "shares": None}
+    content = {
+        "format": "rwp-model", "version": 2, "classes": None, "link": "identity", "intercept": 1,
+        "coef": {"a": 0.5, "b=(rare)": 3, "a=(missing)": -4}, "named": True, "about": {},
+        "columns": [{"column": "a", **number}, {"column": "b", **text}],
+    }  # fmt: skip
+    Path("v2.json").write_text(json.dumps(content | changes))
+    return rwp.load_model("v2.json")
+
+
+ROWS = pd.DataFrame({"a": [4, None], "b": ["u", "new"]})
+
+
+def test_version_2_fills_pools_and_has_a_log_link():
+    assert version_2().predict(ROWS).tolist() == [3, 1]
+    assert version_2(link="log").predict(ROWS) == pytest.approx(np.exp([3, 1]))
+
+
+@pytest.mark.parametrize(
+    ("link", "weight"), [("softmax", np.exp), ("logit", lambda s: 1 / (1 + np.exp(-s)))]
+)
+def test_version_2_holds_several_classes(link, weight):
+    coef = {"a": [0, 1, 0], "b=(rare)": [0, 0, 3], "a=(missing)": [0, 0, 0]}
+    model = version_2(classes=["p", "q", "r"], link=link, intercept=[1, 0, 0], coef=coef)
+    rwp.save_model(model, "again.json")
+    ROWS.to_csv("new.csv", index=False)
+    weights = weight(np.array([[1, 4, 0], [1, 2, 3]]))
+    expected = weights / weights.sum(axis=1, keepdims=True)
+    assert model.predict_proba(ROWS) == pytest.approx(expected)
+    table = predictions("again.json", "new.csv")
+    assert table["prediction"].tolist() == ["q", "r"]
+    assert table["probability"].to_numpy() == pytest.approx(expected.max(axis=1))
+
+
+@pytest.mark.parametrize(
+    ("changes", "key"),
+    [
+        ({"link": "logit"}, "link"),
+        ({"coef": {"a": 1}}, "coef"),
+        ({"intercept": [1, 2]}, "intercept"),
+        ({"classes": [1, 2, 3]}, "coef"),
+        ({"columns": [{"column": "a", "kind": "picture"}]}, "kind"),
+        ({"columns": []}, "columns"),
+    ],
+)
+def test_a_damaged_version_2_is_refused(changes, key):
+    with pytest.raises(ValueError, match=f'damaged: "{key}" must be'):
+        version_2(**changes)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows has no such permissions.")
+@pytest.mark.parametrize("mode", [0o600, 0o664])
+def test_a_replaced_file_keeps_its_permissions_and_its_links(mode):
+    Path("old.json").touch()
+    Path("old.json").chmod(mode)
+    Path("link.json").symlink_to("old.json")
+    rwp.save_model(rwp.load_model("v1.json"), "link.json")
+    assert Path("old.json").stat().st_mode & 0o777 == mode
+    assert rwp.load_model("old.json").classes == ("no", "yes")
+
+
+def test_predictions_are_utf8_under_any_console():
+    Path("new.csv").write_text("age,kind,town\n2,a,Łódź\n", "utf-8")
+    result = CliRunner(charset="cp1252").invoke(main, "predict v1.json new.csv --copy town")
+    assert '2,"Łódź","yes"'.encode() in result.stdout_bytes
 
 
 @pytest.mark.parametrize("classes", [None, ("nein", "sí"), (-1, 1), (False, True)])
@@ -76,7 +178,7 @@ def test_a_loaded_model_predicts_to_the_last_bit(frame, classes, named):
         (VERSION_1[:100], "not JSON"),
         ("", "not JSON"),
         ("[1, 2]", "not an rwp model"),
-        (VERSION_1.replace('"version": 1', '"version": 2'), "newer.*Upgrade"),
+        (VERSION_1.replace('"version": 1', '"version": 3'), "newer.*Upgrade"),
         (VERSION_1.replace('"version": 1,', ""), '"version" must be'),
         (VERSION_1.replace("-1.0", "NaN"), '"intercept" must be'),
         (VERSION_1.replace("0.5", '"0.5"'), '"terms" must be'),
@@ -161,7 +263,7 @@ def test_a_row_that_cannot_be_predicted_stops_all_output(tmp_path, content, mess
 def test_a_category_matches_however_the_file_stores_it(frame, fitted, new):
     frame = frame.assign(site=[1, 2, 10] * 30, flag=[True, False] * 45)
     frame.to_csv("a.csv", index=False)
-    duckdb.from_df(frame.astype({"site": float})).write_parquet("a.parquet")
+    frame.astype({"site": float}).to_parquet("a.parquet")
     options = "--target=y", "--categorical=site", "--radius=0.01", "--save=model.json"
     result = run_json("fit", fitted, "--unlabeled", new, *options)
     assert len(result["features"]) == 9 + 3 + 1

@@ -96,8 +96,7 @@ def test_frames_keep_their_names_and_far_rows_their_probabilities():
     np.testing.assert_equal(joined.to_numpy(), np.vstack([X[labeled], X[~labeled]]))
     model = rwp.SSLDROClassifier().fit(joined, y)
     assert list(model.feature_names_in_) == ["a", "b"]
-    with pytest.raises(ValueError, match="same order"):
-        model.predict(frame[["b", "a"]])
+    np.testing.assert_array_equal(model.predict(frame[["b", "a"]]), model.predict(frame))
     np.testing.assert_allclose(model.predict_proba(1e6 * frame).sum(axis=1), 1)
 
 
@@ -132,40 +131,20 @@ def test_bad_input_is_explained(call, message):
         call()
 
 
-DAYS = pd.Series(pd.date_range("2024-03-01", periods=12))
-NOT_NUMBERS = {
-    "dates": (DAYS, "dates or times, such as '2024-03-01.*days since"),
-    "zoned dates": (DAYS.dt.tz_localize("UTC"), "dates or times"),
-    "date objects": (DAYS.dt.date, "dates or times"),
-    "durations": (DAYS - DAYS[0], "dates or times"),
-    "text": (pd.Series(["north", "south", None] * 4), "text, such as 'north'.*get_dummies"),
-    "categories": (pd.Series(["north", "south"] * 6, dtype="category"), "text"),
-    "a stray word": (
-        pd.Series([1.5, "2"] * 5 + ["many", 3]),
-        "text.*'many' in row 10.*Correct",
-    ),
-    "intervals": (pd.cut(pd.Series(range(12)), 3), "text.*get_dummies"),
-}
-
-
-def test_dates_alone_and_gaps_are_refused_by_the_column_name():
-    estimator, y = rwp.SSLDRORegressor(0.1), np.arange(12.0)
-    with pytest.raises(ValueError, match="'day' of X holds dates"):
-        estimator.fit(pd.DataFrame({"day": DAYS}), y)
-    with pytest.raises(ValueError, match="NaN, first at row 3, column mass"):
-        estimator.fit(pd.DataFrame({"mass": np.where(y == 3, np.nan, y)}), y)
-
-
-@pytest.mark.parametrize("estimator", [rwp.SSLDRORegressor(0.1), rwp.L1LogisticClassifier(0.1)])
-@pytest.mark.parametrize(("column", "message"), NOT_NUMBERS.values(), ids=NOT_NUMBERS)
-def test_a_column_that_is_not_numbers_is_named(estimator, column, message):
-    X, y = pd.DataFrame({"age": np.arange(12.0), "visit": np.arange(12) % 5}), [0, 1, None] * 4
-    with pytest.raises(ValueError, match=f"Column 'visit' of X holds {message}"):
-        clone(estimator).fit(X.assign(visit=column), y)
-    with pytest.raises(ValueError, match=f"Column 'visit' of X holds {message}"):
-        clone(estimator).fit(X, y).predict(X.assign(visit=column))
-
-
-def test_text_in_an_array_is_named_by_position():
-    with pytest.raises(ValueError, match="Column 1 of X holds text, such as 'a'"):
+def test_text_in_an_array_is_refused():
+    with pytest.raises(ValueError, match=r"'a'.*Pass text in a DataFrame"):
         rwp.SSLDRORegressor().fit([[1.0, "a"], [2.0, "b"]], [1.0, 2.0])
+
+
+@pytest.mark.parametrize("classes", [False, True])
+def test_folds_keep_groups_apart(classes):
+    rng = np.random.default_rng(0)
+    groups, y = np.array(list("abcdefgh") * 10), rng.normal(size=80)
+    y = np.where(np.arange(80) < 48, y > 0 if classes else y, np.nan)
+    groups[-5:] = "z"
+    folds = list(rwp.LabeledKFold(4, shuffle=True, random_state=0).split(y, y, groups))
+    assert sorted(np.concatenate([test for _, test in folds])) == list(range(48))
+    for train, test in folds:
+        assert train.tolist() == np.flatnonzero(~np.isin(groups, groups[test])).tolist()
+    with pytest.raises(ValueError, match="as many groups with labels, but there are 8"):
+        list(rwp.LabeledKFold(9).split(y, y, groups))

@@ -1,19 +1,22 @@
 """Files as people save them give the clean file's numbers, or a message that names the cause."""
 
 import bz2
+import datetime
 import gzip
 import re
 import zipfile
+from decimal import Decimal
 
-import duckdb
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
 
 from rwp.cli.dataset import load_dataset
-from rwp.cli.options import Format, Source
-from rwp.cli.tables import read_table
+from rwp.cli.options import Source
+from rwp.io.format import Format
+from rwp.io.readers import read_table
+from rwp.io.readers.layout import LIMITS
 
 HEADER = ["größe", "kind", "weight", "y"]
 ROWS = [
@@ -67,6 +70,18 @@ SAME = {
     "clean": (CLEAN, {}),
     "semicolons": (as_text([HEADER, *ROWS], ";"), {}),
     "tabs": (as_text([HEADER, *ROWS], "\t"), {}),
+    "bars": (as_text([HEADER, *ROWS], "|"), {}),
+    "evident decimal commas": (DECIMAL_COMMAS, {}),
+    "evident points as thousands": (re.sub(r";1(\d{3});", r";1.\1;", DECIMAL_COMMAS), {}),
+    "evident commas as thousands": (re.sub(r",1(\d{3}),", r',"1,\1",', CLEAN), {}),
+    "money": (re.sub(r",1(\d{3}),", r',"$1,\1",', CLEAN), {}),
+    "units": (re.sub(r",(1\d{3}),", r",\1 kg,", CLEAN), {}),
+    "names": (with_column("name", "ABCDEFGHIJKL"), {}),
+    "addresses": (with_column("at", [f"{i} {c}x Road" for i, c in enumerate("ABCDEFGHIJKL")]), {}),
+    "long cell": (with_column("essay", [c * 200_000 for c in "ABCDEFGHIJKL"]), {}),
+    "inches": (with_column("part", [f'{c} 5" pipe' for c in "ABCDEFGHIJKL"]), {}),
+    "lines in a cell": (with_column("note", [f'"{c}\nand, so"' for c in "ABCDEFGHIJKL"]), {}),
+    "spaces around quotes": (as_text([HEADER, *ROWS], cell=' "{}" '), {}),
     "given delimiter": (as_text([HEADER, *ROWS], ":"), {"delimiter": ":"}),
     "decimal commas": (DECIMAL_COMMAS, {"decimal": ","}),
     "grouped": (re.sub(r";1(\d{3});", r";1.\1;", DECIMAL_COMMAS), {"decimal": ","}),
@@ -108,12 +123,22 @@ REFUSED = {
     "after blank rows": ("\n\n" + with_cell(5, "weight", "ten"), "row 7, column 'weight'"),
     "stray label": (with_cell(4, "y", "tbd"), r"row 4, column 'y': 'tbd'.*--missing"),
     "underscore": (with_cell(3, "weight", "2024_01"), "'2024_01' is not a number"),
-    "missing feature": (with_cell(3, "weight", "n/a"), "row 3, column 'weight'.*missing"),
     "infinity": (with_cell(3, "y", "inf"), "row 3, column 'y'.*infinite"),
-    "decimal commas": (DECIMAL_COMMAS, "--decimal ','"),
-    "thousands or decimals": (with_cell(2, "weight", '"1,234"'), "'1,234'.*--decimal"),
-    "money": (with_column("price", ["$5", "$7"] * 6), r"'\$5' is not a number"),
-    "names": (with_column("name", "ABCDEFGHIJKL"), "--drop 'name'"),
+    "thousands or decimals": ('a,y\n"1,234",1\n5,2\n7,4\n', "'1,234'.*--decimal"),
+    "points as thousands": ("a,y\n1.234,1\n987,2\n7,4\n", r"'1\.234'.*--decimal"),
+    "points beside semicolons": ("a;y\n1.234;1\n2.500;2\n7.125;4\n", r"'1\.234'.*--decimal"),
+    "two decimal marks": (with_cell(2, "weight", '"1,5"'), "'1,5' has a decimal comma"),
+    "one unit": (with_cell(2, "weight", "12k"), "'12k' is not a number"),
+    "two currencies": (with_column("p", [*(f"${i}" for i in range(11)), "€7"]), "'€7' is not a n"),
+    "day or month": (with_column("d", ["01/02/2024", "03/04/2024"] * 6), "'01/02/2024'.*--date-o"),
+    "no such day": (with_column("d", ["2024-02-30", *["2024-01-05"] * 11]), "row 2, column 'd'"),
+    "no such month": (with_column("d", ["13/01/2024", "01/13/2024"] * 6), "not a clear date"),
+    "unknown century": (with_column("d", ["1/31/45", "1/31/99"] * 6), "'1/31/45' is not a clear"),
+    "minutes or hours": (with_column("d", ["59:30", "1:02:03"] * 6), "'59:30' is not a clear"),
+    "total of the target": (CLEAN + f",,,{np.nansum(Y)}\n", "row 14.*totals"),
+    "footnote": (CLEAN + ",Source: a survey,,\n", "row 14: no feature has a number"),
+    "open quote in the last field": ('a,y,b\n1,2,"u\n2,3,v\n3,5,w\n', "row 2: a quotation"),
+    "NA or a class": ("a,y\n3,EU\n5,NA\n4,EU\n", "'NA' is a label.*--not-missing"),
     "long last row": (CLEAN + "1,a,2,3,4\n", "row 14: 5 fields.*has 4"),
     "short row": (CLEAN + "1,2,3\n1,a,2,3\n", "row 14: 3 fields"),
     "unnamed row names": (with_column("", range(12))[1:], "column 5 has values but no name"),
@@ -166,7 +191,7 @@ def test_a_late_fraction_is_not_rounded(load):
 
 def test_parquet(load, tmp_path):
     frame = pd.DataFrame(ROWS, columns=HEADER).assign(__index_level_0__=range(5, 17))
-    duckdb.from_df(frame).write_parquet(str(tmp_path / "data.parquet"))
+    frame.to_parquet(tmp_path / "data.parquet")
     assert_clean(load(name="data.parquet"))
 
 
@@ -252,9 +277,10 @@ def test_a_header_that_was_never_calculated_is_refused(load, tmp_path):
         load(name=edited_workbook(tmp_path, {"B1": '="a"&"b"'}))
 
 
-def test_two_spellings_of_a_whole_number_are_noted(load):
+def test_two_spellings_of_a_whole_number_are_one_category(load):
     data = load(with_column("site", ["1", "1.0", "2"] * 4), source={"categorical": ("site",)})
-    assert "count as different categories" in data.summary()
+    assert data.schema.names[0] == "site=2"
+    assert data.X["site=2"].tolist() == [0, 0, 1] * 4
 
 
 @pytest.mark.parametrize(
@@ -283,7 +309,7 @@ def test_columns_can_be_kept_or_made_categorical(load):
 def test_a_missing_category_is_reported(load):
     data = load(with_cell(3, "kind", "NA"))
     assert data.X["kind=(missing)"].tolist() == [0, 1] + [0] * 10
-    assert "row 3, column 'kind'" in data.summary()
+    assert "In 'kind', missing (written 'NA') is a category" in data.summary()
 
 
 def test_a_separate_pool_is_matched_by_name(load, tmp_path):
@@ -324,5 +350,152 @@ def test_a_schema_encodes_a_new_file(load, tmp_path):
     assert read_table(path, ["net_weight"], Format())["net_weight"].numbers().tolist() == [5]
 
     path.write_text("weight,kind,größe\n5,z,1.5\n", encoding="utf-8")
-    with pytest.raises(ValueError, match="row 2, column 'kind': 'z' is not one of the model's"):
-        schema.encode(read_table(path, schema.columns, Format()))
+    assert schema.encode(read_table(path, schema.columns, Format()))[0] == pytest.approx(
+        [1.5, 1 / 3, 1 / 3, 1 / 3, 5]
+    )
+
+
+DAYS = [19723 + 31 * (i % 2) + 2 * i for i in range(12)]  # 2024-01-01 is day 19,723.
+STAMPS = pd.to_datetime(DAYS, unit="D")
+
+
+@pytest.mark.parametrize(
+    "style",
+    ["%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d-%b-%y", '"%B %d, %Y"',
+     "%Y-%m-%dT02:00:00+02:00", "%m/%d/%Y 12:00 AM", "%Y-%m-%d 00:00:00 UTC"],
+)  # fmt: skip
+def test_dates_become_days(load, style):
+    assert load(with_column("day", STAMPS.strftime(style))).X["day"].tolist() == DAYS
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "expected"),
+    [
+        (["01/02/1970", "02/01/1970"], {"date_order": "dmy"}, [31, 1]),
+        (["01/02/1970", "02/01/1970"], {"date_order": "mdy"}, [1, 31]),
+        (["1970-02", "1970Q2", "Mar-1970"], {}, [31, 90, 59]),
+        (["6:00", "36:00"], {}, [0.25, 1.5]),
+        (["1 days 12:00:00", "06:00:00"], {}, [1.5, 0.25]),
+        (["12.5%", "50 %", "0"], {}, [0.125, 0.5, 0]),
+        (["-£5", "£-7", '"£1,200"'], {}, [-5, -7, 1200]),
+        (['"12,34,567"', "1 234", "+1'000"], {}, [1234567, 1234, 1000]),
+        (["1.234", "2.500", "3"], {}, [1.234, 2.5, 3]),
+        (["1.234", "987"], {"decimal": "."}, [1.234, 987]),
+        (["2", "4", "-999.900024"], {"missing": ("-999.9",)}, [2, 4, 3]),
+        (["2", "100000000", "99999999"], {"missing": ("99999999",)}, [2, 1e8, 50000001]),
+    ],
+)
+def test_a_cell_gives_its_value(load, cells, options, expected):
+    data = load(with_column("v", (cells * 6)[:12]), **options)
+    assert data.X["v"][: len(cells)].tolist() == pytest.approx(expected, rel=1e-12)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [["1.2.10", "1.3.11"], ["18-25", "26-35"], ["< 1 year", "3 years", "5 years", "10+ years"]],
+)
+def test_bands_and_versions_are_categories(load, cells):
+    assert load(with_column("v", (cells * 6)[:12])).schema.features[0].categories == (
+        *sorted(cells),
+    )
+
+
+def test_a_real_value_spelt_like_a_missing_one(load):
+    def names(cells, **options):
+        return load(with_column("r", cells * 4), **options).schema.names[:-5]
+
+    assert names(["NA", "EU", ""]) == ["r=(missing)", "r=EU", "r=NA"]
+    assert names(["NA", "EU", ""], missing=("NA",)) == ["r=EU"]
+    assert names(["null", "EU", "AS"], not_missing=("null",)) == ["r=AS", "r=EU", "r=null"]
+    assert load("a,y\n3,+\n5,-\n4,\n").classes == ["+", "-"]
+    assert load("a,y\n3,EU\n5,NA\n4,\n", not_missing=("NA",)).classes == ["EU", "NA"]
+
+
+def test_every_faulty_column_is_named_at_once(load):
+    with pytest.raises(ValueError, match=r"(?s)3 columns.*'tbd'.*'big'.*'ten'"):
+        load(CLEAN.replace("1037", "ten").replace("0.25", "big").replace(",2.5", ",tbd"))
+
+
+def test_a_row_with_no_numbers_is_filled(load):
+    data = load(CLEAN + ",a,,\n")
+    assert data.X.iloc[-1].tolist() == [np.median(X[:, 0]), 1, 0, 0, np.median(X[:, 4])]
+
+
+def test_a_comma_in_a_name_or_a_lone_column_does_not_mislead(load, tmp_path):
+    assert load("a, b, c, d;y\n3;1\n5;2\n4;\n").schema.names == ["a, b, c, d"]
+    (tmp_path / "one.csv").write_text("a\n0,5\n1,5\n")
+    assert read_table(tmp_path / "one.csv", ["a"], Format())["a"].numbers().tolist() == [0.5, 1.5]
+
+
+def test_parquet_keeps_its_types_names_and_index(load, tmp_path):
+    frame = pd.DataFrame(
+        {
+            "Y": np.float32([-999.9, *range(11)]),
+            "wait": pd.to_timedelta(np.arange(12) * 6 + 12, unit="h"),
+            "month": pd.period_range("1970-01", periods=12, freq="M"),
+            "at": STAMPS.tz_localize("UTC").tz_convert("Asia/Tokyo"),
+            "cost": [Decimal(i) / 4 for i in range(12)],
+            "y": Y,
+        },
+        index=pd.Index(np.arange(12) ** 2, name="customer"),
+    )
+    (tmp_path / "job=7").mkdir()
+    frame.to_parquet(tmp_path / "job=7" / "t.parquet")
+    data = load(name="job=7/t.parquet", missing=("-999.9",))
+    assert data.schema.names == ["Y", "wait", "month", "at", "cost"]
+    assert data.X[:2].to_numpy().tolist() == [[5, 0.5, 0, DAYS[0], 0], [0, 0.75, 31, DAYS[1], 0.25]]
+    kept = load(name="job=7/t.parquet", source={"keep": ("customer",)})
+    assert kept.X["customer"][3] == 9
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        (rb"<fill>.*?</fill>", b"<fill/>"),
+        (rb'<family val="2" ?/>', b'<family val="34"/>'),
+        (rb"<sheetView ", b'<sheetView novel="1" '),
+        (rb"<dimension [^>]*>", b'<dimension ref="A1"/>'),
+    ],
+)
+def test_what_holds_no_values_cannot_spoil_a_workbook(load, tmp_path, change):
+    assert_clean(load(name=edited_workbook(tmp_path, {"XFD8": " "}, change)))
+
+
+def test_a_stray_cell_is_named(load, tmp_path):
+    with pytest.raises(ValueError, match="row 8: column 16384 has values but no name"):
+        load(name=edited_workbook(tmp_path, {"XFD8": "x"}))
+
+
+def test_merged_hidden_and_typed_cells(load, tmp_path):
+    book = openpyxl.Workbook()
+    sheet = book.active
+    sheet.append(["Survey"])
+    sheet.append(["Area\n(m2)", "site", "day", "wait", "y"])
+    for i, day in enumerate(STAMPS.to_pydatetime()):
+        sheet.append([i * i, "PQ"[i // 6], day, datetime.timedelta(hours=6 * i), ROWS[i][3]])
+    for cells in "A1:E1", "B3:B8", "B9:B14":
+        sheet.merge_cells(cells)
+    sheet.row_dimensions[5].hidden = sheet.column_dimensions["C"].hidden = True
+    book.save(tmp_path / "t.xlsx")
+    data = load(name="t.xlsx")
+    assert data.schema.names == ["Area (m2)", "site=Q", "day", "wait"]
+    assert data.X.to_numpy().tolist() == [[i * i, i // 6, DAYS[i], i / 4] for i in range(12)]
+    for note in "2 merged cells", "1 hidden row", "hidden columns too: 'day'":
+        assert note in data.summary()
+
+    sheet.merge_cells("C4:D4")
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(ValueError, match="row 4, column 'day': the cell is merged across"):
+        load(name="t.xlsx")
+
+
+@pytest.mark.parametrize("name", ["t.csv.gz", "t.parquet", "t.xlsx"])
+@pytest.mark.parametrize("limit", ["bytes", "cells"])
+def test_every_format_has_the_limits(load, tmp_path, monkeypatch, name, limit):
+    frame = pd.DataFrame(ROWS, columns=HEADER)
+    write = {"gz": frame.to_csv, "parquet": frame.to_parquet, "xlsx": frame.to_excel}
+    write[name.split(".")[-1]](tmp_path / name, index=False)
+    assert_clean(load(name=name))
+    monkeypatch.setitem(LIMITS, limit, 40)
+    with pytest.raises(ValueError, match=f"more than 40 {limit}"):
+        load(name=name)

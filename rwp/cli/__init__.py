@@ -3,12 +3,10 @@
 Commands import the numerical libraries only when they run, so that `--help` answers at once.
 """
 
-import io
-import sys
-
 import click
 
 from rwp import __version__
+from rwp.cli.console import Group
 from rwp.cli.fit import fit
 from rwp.cli.predict import predict
 from rwp.cli.profile import profile
@@ -17,6 +15,7 @@ from rwp.cli.scaling import scaling
 
 
 @click.group(
+    cls=Group,
     commands=[fit, predict, profile, radius, scaling],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
@@ -31,6 +30,3 @@ def main() -> None:
       rwp predict model.json new.csv
       rwp fit --example diabetes
     """
-    # A terminal or pipe that cannot show δ or a column's name must not lose the result.
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")

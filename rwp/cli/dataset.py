@@ -9,12 +9,16 @@ import click
 import numpy as np
 import pandas as pd
 
-from rwp.cli.options import EXAMPLES, Format, Method, Source
-from rwp.cli.tables import Feature, Schema, infer_schema, read_table, read_target
-from rwp.cli.tables.target import spell_label
-from rwp.cli.wording import count, listing, quote
+from rwp.cli.options import EXAMPLES, Method, Source
+from rwp.io.format import Format
+from rwp.io.learning import choose_columns, learn_features, learn_schema
+from rwp.io.readers import read_table
+from rwp.io.schema import Schema
+from rwp.io.stray_rows import refuse_stray_rows
+from rwp.io.target import read_target, spell_label
+from rwp.io.wording import gathering, listing, quote
 from rwp.transport.losses import LOSSES
-from rwp.transport.sample import MAX_FEATURES, as_features
+from rwp.transport.sample import as_features
 from rwp.transport.units import standardize
 
 
@@ -71,10 +75,6 @@ class Dataset:
             f"  Features  {self.X.shape[1]:,}: {listing(self.schema.names, 6)}",
             f"  Task      {task}",
         ]
-        for feature in self.schema.features:
-            if feature.categories is not None:
-                encoded = count(len(feature.names), "0/1 feature")
-                lines.append(f"  Encoded the text in {quote(feature.column)} as {encoded}.")
         return "\n".join([*lines, *(f"  {note}" for note in self.notes)])
 
 
@@ -109,33 +109,37 @@ def _example(name: str, seed: int) -> Dataset:
     from rwp.cli.examples import load_example  # Loads scikit-learn, which `rwp radius` can skip.
 
     X, y, truth, task = load_example(name, seed)
-    schema = Schema(tuple(map(Feature, X.columns)))
+    schema = learn_features(X, y)[0]
     notes = (f"The labels of the other rows are hidden at random (--seed {seed}).",)
     return Dataset(f"the {name} example", X, y, str(truth.name), task, schema, notes, truth)
 
 
 def _from_file(path: Path, target: str, source: Source, form: Format) -> Dataset:
     table = read_table(path, [target], form)
-    column = table[target]
-    schema, schema_notes = infer_schema(
-        table, target, drop=source.drop, keep=source.keep, categorical=source.categorical
+    column, notes, problems = table[target], list(table.notes), list[str]()
+    drop = (column.name, *source.drop)
+    kinds = choose_columns(
+        table, notes, problems, drop=drop, keep=source.keep, categorical=source.categorical
     )
-    origin, notes = str(path), [*table.notes, *schema_notes]
+    y, task = pd.Series(np.nan, range(len(column.values))), ""
+    with gathering(problems):
+        y, task = read_target(column, source.task, notes)
     tables = [table]
-    if source.unlabeled is not None:
-        pool = read_table(source.unlabeled, schema.columns, form)
-        tables.append(pool)
-        schema = schema.including(pool)
-        origin += f" and {pool.source}"
+    refuse_stray_rows(table, [column.name, *kinds])
+    if source.unlabeled is not None and kinds:
+        tables.append(pool := read_table(source.unlabeled, list(kinds), form))
+        refuse_stray_rows(pool, list(kinds))
         notes += [f"{pool.source}: {note}" for note in pool.notes]
-        if (labels := pool.find(column.name)) is not None and not labels.is_empty:
+        if (
+            (labels := pool.find(column.name)) is not None
+            and labels.is_readable
+            and labels.kind != "empty"
+        ):
             notes.append(f"Ignored the values of {quote(labels.name)} in {pool.source}.")
-    if len(schema.names) > MAX_FEATURES:  # Before encoding, which can take 100 times the memory.
-        raise ValueError(
-            f"{path} gives {len(schema.names):,} features, counting each category of a text "
-            f"column, and the limit is {MAX_FEATURES:,}. Leave columns out with --drop."
-        )
-    X = pd.DataFrame(np.vstack([schema.encode(each) for each in tables]), columns=schema.names)
-    y, task = read_target(column, source.task)
-    y = y.reindex(X.index)
+    y = y.reindex(range(sum(len(each.columns[0].values) for each in tables)))
+    schema = learn_schema(kinds, tables, y.notna().to_numpy(), notes, problems)
+    X = pd.DataFrame(
+        np.vstack([schema.encode(each) for each in tables]), columns=schema.names, copy=False
+    )
+    origin = " and ".join(each.source for each in tables)
     return Dataset(origin, X, y, column.name, task, schema, tuple(notes))

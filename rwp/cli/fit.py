@@ -11,7 +11,7 @@ import click
 
 import rwp
 from rwp.cli import options
-from rwp.cli.console import Command, announce_compilation, print_json
+from rwp.cli.console import Command, announce_compilation, echo, print_json
 from rwp.cli.outputs import OutputFile, protect_inputs
 from rwp.cli.radius import radius_json, selection_json, settings_json
 
@@ -85,8 +85,10 @@ def fit(
     protect_inputs([source.file, source.unlabeled], [save, plot])
     if plot is not None and support == "free":
         raise click.UsageError("--plot draws moves onto the pool, so it needs --support pool.")
+    if radius == "rwp":
+        method.check_profile()
     data = load_dataset(source, form, method.seed, method.loss, needs_pool=support == "pool")
-    click.echo(data.summary(), err=as_json)
+    echo(data.summary(), err=as_json)
     estimator = rwp.SSLDRORegressor if data.task == "regression" else rwp.SSLDROClassifier
     model = estimator(
         radius,
@@ -107,7 +109,7 @@ def fit(
 
     if save is not None:
         rwp.save_model(_for_saving(model, data, method), save)
-        click.echo(f"Saved the model to {save}.", err=as_json)
+        echo(f"Saved the model to {save}.", err=as_json)
     if plot is not None:
         from rwp.plotting.sheet import plot_fit
         from rwp.plotting.style import save_figure
@@ -115,9 +117,10 @@ def fit(
         with announce_compilation():
             sheet = plot_fit(model, data.X, data.y)
         save_figure(sheet, plot.with_suffix(""), [plot.suffix[1:]])
-        click.echo(f"Drew the fit in {plot}.", err=as_json)
+        echo(f"Drew the fit in {plot}.", err=as_json)
 
     result = data.as_json() | settings_json(method, data.task, support) | _model_json(model)
+    model.notes_ = ()  # They are about columns that were encoded already.
     sections = [model.summary()]
     if data.truth is not None:
         from rwp.cli.examples import compare_with_ridge
@@ -128,22 +131,12 @@ def fit(
     if as_json:
         print_json(result)
     else:
-        click.echo("\n" + "\n\n".join(sections))
+        echo("\n" + "\n\n".join(sections))
 
 
 def _for_saving(model: Any, data: Any, method: options.Method) -> Any:
-    """Return the model in terms of the file's own columns, with text not yet encoded."""
-    from rwp.estimators.saving import SavedModel, Term
-
-    saved = SavedModel.from_estimator(model)
-    coef = {term.column: term.coef for term in saved.terms}
-    terms = []
-    for feature in data.schema.features:
-        values: list[Any] = [coef[name] for name in feature.names]
-        if feature.categories is not None:
-            indicated = dict(zip(feature.indicated, values, strict=True))
-            values = [dict.fromkeys(feature.categories, 0.0) | indicated]
-        terms.append(Term(feature.column, values[0]))
+    """Return the model in terms of the file's own columns."""
+    saved = rwp.SavedModel.from_estimator(model)
     classes = saved.classes
     if classes is not None and all(isinstance(c, float) and c.is_integer() for c in classes):
         classes = tuple(map(int, classes))
@@ -153,7 +146,7 @@ def _for_saving(model: Any, data: Any, method: options.Method) -> Any:
         **saved.about,
     }
     about["cost"] = model.tuning_.cost_name
-    return replace(saved, terms=tuple(terms), classes=classes, about=about)
+    return replace(saved, schema=data.schema, classes=classes, about=about)
 
 
 def _model_json(model: Any) -> dict[str, Any]:
@@ -169,7 +162,7 @@ def _model_json(model: Any) -> dict[str, Any]:
         "cost_power": model.cost_.power,
         "tuning": {"method": tuning.method, "chosen": tuning.chosen, "notes": tuning.notes},
         "intercept": np.ravel(model.intercept_)[0],
-        "coef": dict(zip(model.feature_names_in_, model.coef_.ravel(), strict=True)),
+        "coef": dict(zip(model.schema_.names, model.coef_.ravel(), strict=True)),
         "selection": None if model.selection_ is None else selection_json(model.selection_),
         "solution": {name: getattr(model.solution_, name) for name in certificate},
         "hidden_labels": None,

@@ -13,6 +13,8 @@ from typing import Any
 
 import click
 
+from rwp.io.format import Format
+
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 EXAMPLES = {"diabetes": "regression", "breast-cancer": "classification"}
@@ -22,18 +24,6 @@ _DISTANCES = ("euclidean", "cityblock", "chebyshev", "mahalanobis", "graph")
 COSTS = tuple(prefix + name for name in _DISTANCES for prefix in ("sq", ""))
 RADIUS_METHODS = ("bootstrap", "finite_law", "limit_law")
 INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-
-
-@dataclass(frozen=True)
-class Format:
-    """How a file is written, as far as the user has said."""
-
-    decimal: str | None = None
-    delimiter: str | None = None
-    encoding: str = "utf-8"
-    missing: tuple[str, ...] = ()
-    sheet: str | None = None
-    skip_rows: int = 0
 
 
 @dataclass(frozen=True)
@@ -86,6 +76,20 @@ class Method:
         if self.huber_threshold is not None:
             return HuberLoss(self.huber_threshold)
         return self.loss_name(task) if self.quantile is None else QuantileLoss(self.quantile)
+
+    def check_profile(self, rule: str = "bootstrap") -> None:
+        """Refuse a loss or a cost for which δ* cannot be found by ``rule``, whatever the data."""
+        from rwp.transport import losses
+
+        if self.loss is not None and not losses.LOSSES[self.loss].differentiable:
+            raise click.UsageError(
+                f"The profile and δ* need a differentiable loss, and --loss {self.loss} has a "
+                "kink. Use squared, huber or logistic, or fit with another --radius."
+            )
+        if rule != "bootstrap" and (self.loss == "huber" or self.cost not in (None, "sqeuclidean")):
+            raise click.UsageError(
+                f"--method {rule} needs the default --loss and --cost. Use --method bootstrap."
+            )
 
     def keywords(self, task: str) -> dict[str, Any]:
         """Return the keywords that all functions of the bootstrap take."""
@@ -179,7 +183,12 @@ format_options = _group(
     click.option(
         "--decimal",
         type=click.Choice([".", ","]),
-        help="The decimal mark. Giving it also allows thousands separators.",
+        help="The decimal mark, if the numbers do not settle it.",
+    ),
+    click.option(
+        "--date-order",
+        type=click.Choice(["dmy", "mdy"]),
+        help="Whether 01/02/2024 has the day or the month first, if the dates do not settle it.",
     ),
     click.option(
         "--delimiter",
@@ -200,6 +209,12 @@ format_options = _group(
         metavar="TEXT",
         multiple=True,
         help="A value that means missing, besides an empty cell, NA and the like. Repeatable.",
+    ),
+    click.option(
+        "--not-missing",
+        metavar="TEXT",
+        multiple=True,
+        help="A real value that is spelt like a missing one, such as NA. Repeatable.",
     ),
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook; by default the first."),
     click.option(

@@ -1,7 +1,9 @@
 """Files that commands write: where they may go, and CSV that is safe to open."""
 
 import csv
+import io
 import re
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
@@ -42,6 +44,13 @@ def write_csv(columns: Mapping[str, Sequence[Any]], file: IO[str]) -> None:
     writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
     writer.writerow(map(_as_cell, columns))
     writer.writerows(map(_as_cell, row) for row in zip(*columns.values(), strict=True))
+
+
+def print_csv(columns: Mapping[str, Sequence[Any]]) -> None:
+    """Write to standard output the bytes that a file would get, whatever the console's encoding."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", newline="")
+    write_csv(columns, sys.stdout)
 
 
 def _as_cell(value: Any) -> Any:

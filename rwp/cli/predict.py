@@ -1,7 +1,5 @@
 """`rwp predict`: apply a saved model to a table."""
 
-import sys
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +7,10 @@ import click
 
 import rwp
 from rwp.cli import options
-from rwp.cli.console import Command, print_json
-from rwp.cli.outputs import OutputFile, protect_inputs, write_csv
-from rwp.cli.wording import count, listing, quote
+from rwp.cli.console import Command, echo, print_json
+from rwp.cli.outputs import OutputFile, print_csv, protect_inputs, write_csv
 from rwp.files import replacing
+from rwp.io.wording import count, listing, quote
 
 _OWN_COLUMNS = ("row", "prediction", "probability")
 
@@ -37,48 +35,46 @@ def predict(
     Columns are matched by name, and others are ignored. The output is CSV with each row's number
     in FILE, its prediction and, for a logistic model, the probability of the positive class.
     """
-    import pandas as pd
-
-    from rwp.cli.tables import Feature, Schema, read_table
+    from rwp.io.readers import read_table
 
     if file.suffix.lower() == ".json" and model_file.suffix.lower() != ".json":
         raise click.UsageError(f"The model comes first: rwp predict {file} {model_file}")
     protect_inputs([model_file, file], [out])
     model = rwp.load_model(model_file)
-    names = [term.column for term in model.terms]
-    if None in names:
+    names = model.schema.columns
+    if not model.schema.named:
         raise ValueError(
             f"{model_file} has no column names to match. Fit it on a DataFrame, and save it again."
         )
     table = read_table(file, names, form)
-    features = (
-        Feature(term.column, tuple(term.coef) if isinstance(term.coef, Mapping) else None)
-        for term in model.terms
-    )
-    X = pd.DataFrame(Schema(tuple(features)).read(table))
-    columns: dict[str, list[Any]] = {"row": table.columns[0].rows.tolist()}
+    notes = list(table.notes)
+    model.schema.read(table, notes)
+    columns: dict[str, list[Any]] = {"row": table.columns[0].values.index.tolist()}
     for column in map(table.__getitem__, copy):
         name = f"{column.name} (input)" if column.name in _OWN_COLUMNS else column.name
-        columns[name] = column.cells.tolist()
-    columns["prediction"] = model.predict(X).tolist()
+        columns[name] = column.cells
+    columns["prediction"] = model.predict(table).tolist()
+    binary = len(model.classes or ()) == 2
     if model.has_probabilities:
-        columns["probability"] = model.predict_proba(X)[:, 1].tolist()
+        chances = model.predict_proba(table)
+        columns["probability"] = (chances[:, 1] if binary else chances.max(axis=1)).tolist()
 
     task = "regression" if model.classes is None else "classification"
-    positive = "" if model.classes is None else f"; {quote(str(model.classes[1]))} is positive"
+    positive = f"; {quote(str(model.classes[1]))} is positive" if binary else ""
+    n_rows = len(columns["row"])
     lines = [
         f"Read {file}",
-        f"  Rows      {len(X):,}",
+        f"  Rows      {n_rows:,}",
         f"  Columns   {len(names):,}: {listing(names, 6)}",
         f"  Task      {task}{positive}",
-        *(f"  {note}" for note in table.notes),
+        *(f"  {note}" for note in notes),
     ]
-    click.echo("\n".join(lines), err=True)
+    echo("\n".join(lines), err=True)
     if out is not None:
         with replacing(out) as temporary, temporary.open("w", encoding="utf-8", newline="") as text:
             write_csv(columns, text)
-        click.echo(f"Wrote {count(len(X), 'prediction')} to {out}.", err=True)
+        echo(f"Wrote {count(n_rows, 'prediction')} to {out}.", err=True)
     if as_json:
         print_json({"task": task, "classes": model.classes, "columns": columns})
     elif out is None:
-        write_csv(columns, sys.stdout)
+        print_csv(columns)

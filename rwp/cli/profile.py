@@ -10,7 +10,7 @@ import rwp
 from rwp.cli import options
 from rwp.cli.console import Command, announce_compilation, print_json
 from rwp.cli.radius import settings_json
-from rwp.cli.wording import count, listing, quote
+from rwp.io.wording import count, listing, quote
 
 _LARGEST = 1e60  # Beyond it, squared predictions can overflow.
 
@@ -45,6 +45,7 @@ def profile(
     from rwp.cli.dataset import load_dataset
     from rwp.problems.report import report
 
+    method.check_profile()
     data = load_dataset(source, form, method.seed, method.loss)
     click.echo(data.summary(), err=as_json)
     names = data.schema.names

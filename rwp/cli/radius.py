@@ -40,6 +40,7 @@ def radius(
     """
     from rwp.cli.dataset import load_dataset
 
+    method.check_profile(rule)
     data = load_dataset(source, form, method.seed, method.loss, needs_pool=support == "pool")
     click.echo(data.summary(), err=as_json)
     X, _ = data.in_units(method)

@@ -1,57 +1,61 @@
 """What all the estimators share: checking features, predicting and scoring."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags, check_consistent_length
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from rwp.transport.sample import as_features, split_labels
+from rwp.io.learning import learn_features
+from rwp.io.schema import Schema
+from rwp.transport.sample import Sample, aligned, as_sample, column_names, split_labels, unmasked
 
-_TIMES = ("datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period")
+
+def checked_sample(estimator: Any, X: ArrayLike, y: Any, *, classification: bool) -> Sample:
+    """Learn how the columns of ``X`` become features, and return those with the labels."""
+    y = aligned(y, X)
+    sample = as_sample(
+        checked_features(estimator, X, y, reset=True), y, classification=classification
+    )
+    return replace(
+        sample, names=tuple(estimator.schema_.names) if estimator.schema_.named else None
+    )
 
 
-def checked_features(estimator: BaseEstimator, X: ArrayLike, *, reset: bool) -> np.ndarray:
-    """Return ``X`` as floats. With ``reset``, record its columns."""
-    if isinstance(X, pd.DataFrame):  # scikit-learn would take dates, even missing, as numbers.
-        _refuse_other_than_numbers(X)
-    try:
-        features = validate_data(
-            estimator, X, dtype=float, order="C", reset=reset, ensure_all_finite=not reset
-        )
-    except ValueError:
-        if np.asarray(X, dtype=object).ndim == 2:
-            _refuse_other_than_numbers(pd.DataFrame(X))
-        raise
-    if reset and isinstance(X, pd.DataFrame) and not np.isfinite(features).all():
-        as_features(pd.DataFrame(features, columns=X.columns))  # Refuses, with the column's name.
+def checked_features(estimator: Any, X: ArrayLike, y: Any = None, *, reset: bool) -> np.ndarray:
+    """Return the features of ``X``. With ``reset``, first learn how its columns become features."""
+    X = _validated(estimator, X, reset=reset)
+    if not reset:
+        return estimator.schema_.encode(X)
+    estimator.schema_, features, notes = learn_features(X, y)
+    estimator.notes_ = tuple(notes)
     return features
 
 
-def _refuse_other_than_numbers(X: pd.DataFrame) -> None:
-    for position, dtype in enumerate(X.dtypes):
-        if pd.api.types.is_numeric_dtype(dtype):
-            continue
-        values = X.iloc[:, position].reset_index(drop=True).dropna().astype(object)
-        if pd.api.types.infer_dtype(values) in _TIMES:
-            kind, odd = "dates or times", values
-            remedy = "Convert it to a number, such as days since a given date"
-        else:
-            kind, odd = "text", values[pd.to_numeric(values, errors="coerce").isna()]
-            remedy = "Encode it, as with pandas.get_dummies or OneHotEncoder"
-            if len(odd) < len(values) / 2:
-                remedy = "Correct such cells in the column"
-        if len(odd):
-            raise ValueError(
-                f"Column {X.columns[position]!r} of X holds {kind}, such as {str(odd.iloc[0])!r} "
-                f"in row {odd.index[0]}, and features must be numbers. {remedy}, or drop it."
-            ) from None
+def _validated(estimator: BaseEstimator, X: Any, *, reset: bool) -> Any:
+    """Follow scikit-learn's conventions, except that names are matched in any order."""
+    if hasattr(X, "columns"):
+        if column_names(X) is None or reset:
+            validate_data(estimator, X, reset=reset, skip_check_array=True)
+        return X
+    try:
+        checked = check_array(
+            unmasked(X), accept_sparse=["csr", "csc", "coo"], dtype=float, ensure_all_finite=False
+        )
+    except ValueError as error:
+        if "could not convert" not in str(error):
+            raise
+        raise ValueError(
+            f"An array must hold numbers ({error}). Pass text in a DataFrame."
+        ) from None
+    validate_data(estimator, X, reset=reset, skip_check_array=True)
+    return checked
 
 
 class LinearModel(BaseEstimator):
@@ -59,19 +63,29 @@ class LinearModel(BaseEstimator):
 
     coef_: np.ndarray
     intercept_: Any
+    schema_: Schema
+    notes_: tuple[str, ...]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
 
     def _linear_prediction(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self, "coef_")
-        return checked_features(self, X, reset=False) @ self.coef_.ravel() + self.intercept_
+        values = self.schema_.read(_validated(self, X, reset=False))
+        return self.schema_.combine(values, self.coef_.ravel()) + self.intercept_
 
     def _score(
         self, metric: Callable[..., float], X: ArrayLike, y: ArrayLike, weight: ArrayLike | None
     ) -> float:
         check_consistent_length(X, y, weight)
-        present, labels = split_labels(y)
+        present, labels = split_labels(aligned(y, X))
         if not present.any():
             raise ValueError("There are no labeled rows to score. Give y at least one label.")
-        weight = None if weight is None else np.asarray(weight)[present]
+        weight = (
+            None if weight is None else np.asarray(aligned(weight, X, "sample_weight"))[present]
+        )
         return float(metric(labels, self.predict(X)[present], sample_weight=weight))
 
 

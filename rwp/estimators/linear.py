@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from rwp.errors import NullRadiusWarning
 from rwp.estimators.auto import tune_by_reference
-from rwp.estimators.base import LinearClassifier, LinearModel, checked_features
+from rwp.estimators.base import LinearClassifier, LinearModel, checked_sample
 from rwp.estimators.screening import on_all_rows, wild_cells, without_rows
 from rwp.estimators.tuning import MakeProblem, Tuning
 from rwp.estimators.validation import tune_by_validation
@@ -28,7 +28,7 @@ from rwp.solvers.working_set import MAX_ITER, TOL
 from rwp.transport.checks import check_count, check_fraction, check_nonnegative
 from rwp.transport.costs import CostLike
 from rwp.transport.losses import LogisticLoss, Loss, SquaredLoss, as_loss
-from rwp.transport.sample import Sample, as_sample
+from rwp.transport.sample import Sample
 from rwp.transport.units import standardize
 
 RADIUS_RULES = ("auto", "cv", "rwp")
@@ -137,10 +137,9 @@ class _RobustLinearModel(LinearModel):
                 f"{type(self).__name__} requires y to be passed, but the target y is None. Give y "
                 "one entry per row, with NaN for the unlabeled rows."
             )
-        features = checked_features(self, X, reset=True)
         if getattr(y, "shape", ())[1:] == (1,):
             column_or_1d(np.empty(y.shape), warn=True)  # For scikit-learn's usual warning.
-        return as_sample(features, y, classification=self._usual_loss.classification)
+        return checked_sample(self, X, y, classification=self._usual_loss.classification)
 
     def _tune(
         self,
@@ -208,9 +207,11 @@ class _RobustLinearModel(LinearModel):
             coef=self.coef_.ravel(),
             intercept=float(np.ravel(self.intercept_)[0]),
             notes=(() if explained else self.solution_.notes) + (units,) * bool(self.standardize),
-        ).summary(getattr(self, "feature_names_in_", None))
+        ).summary(self.schema_.names)
         fit = self.tuning_.summary().then(fit)
-        return fit if self.selection_ is None else self.selection_.summary().then(fit)
+        if self.selection_ is not None:
+            fit = self.selection_.summary().then(fit)
+        return Summary("\n  ".join(["Columns", *self.notes_])).then(fit) if self.notes_ else fit
 
 
 def _number_unless(name: str, value: Any, rules: tuple[str, ...], finite: bool) -> float | None:
@@ -224,6 +225,9 @@ def _number_unless(name: str, value: Any, rules: tuple[str, ...], finite: bool) 
 
 class SSLDRORegressor(RegressorMixin, _RobustLinearModel):
     """Linear regression that is robust to moves of the labeled rows onto unlabeled ones.
+
+    ``X`` may be an array, a sparse matrix, or a frame of pandas or Polars with text, dates and
+    gaps. A frame's columns are matched by name in prediction.
 
     Parameters
     ----------
@@ -251,7 +255,12 @@ class SSLDRORegressor(RegressorMixin, _RobustLinearModel):
     Attributes
     ----------
     coef_ : ndarray of shape (d,)
+        One for each of ``schema_.names``.
     intercept_ : float
+    schema_ : Schema
+        How the columns of ``X`` become features.
+    notes_ : tuple of str
+        What was filled in, converted, pooled or left out.
     radius_, ridge_ : float
     cost_ : Cost
         These three state the problem that was solved. Passing them back gives the same model.

@@ -1,22 +1,32 @@
 """Joining labeled and unlabeled rows, and splitting them for cross-validation."""
 
-import sys
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, ClassVar
 
+import narwhals as nw
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.model_selection import BaseCrossValidator, KFold, StratifiedKFold
+from scipy import sparse
+from sklearn.model_selection import (
+    BaseCrossValidator,
+    GroupKFold,
+    KFold,
+    StratifiedGroupKFold,
+    StratifiedKFold,
+)
 from sklearn.utils import check_consistent_length
 
+from rwp.io.table import as_pandas
 from rwp.transport.checks import check_count
-from rwp.transport.sample import split_labels
+from rwp.transport.sample import aligned, as_frame, column_names, order_of, split_labels, unmasked
 
 
 class LabeledKFold(BaseCrossValidator):
     """K-fold cross-validation of the labeled rows. Every training fold keeps the whole pool.
 
-    Folds are stratified if ``y`` has two distinct labels, or is not numeric.
+    Folds are stratified if ``y`` has two distinct labels, or is not numeric. Given ``groups``, a
+    group's labeled rows are tested together, and its unlabeled rows then leave the pool.
 
     Parameters
     ----------
@@ -32,6 +42,8 @@ class LabeledKFold(BaseCrossValidator):
     >>> [(train.tolist(), test.tolist()) for train, test in LabeledKFold(2).split(y, y)]
     [([2, 3, 4], [0, 1]), ([0, 1, 2], [3, 4])]
     """
+
+    __metadata_request__split: ClassVar = {"groups": True}
 
     def __init__(
         self,
@@ -52,8 +64,10 @@ class LabeledKFold(BaseCrossValidator):
         self, X: Any, y: Any = None, groups: Any = None
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield the positions of each fold's training rows and test rows."""
+        if aligned(y, X) is not y:  # The caller will cut both by position.
+            raise ValueError("y has its rows in another order than X. Pass y.loc[X.index].")
         present, labels = split_labels(y)
-        check_consistent_length(X, present)
+        check_consistent_length(X, present, groups)
         if len(labels) < self.n_splits:
             raise ValueError(
                 f"{self.n_splits} folds need as many labeled rows, but y has {len(labels)}. "
@@ -61,11 +75,25 @@ class LabeledKFold(BaseCrossValidator):
             )
         codes = np.unique(labels, return_inverse=True)[1]
         classes = codes.max() == 1 or labels.dtype.kind not in "iuf"
-        folds = StratifiedKFold if classes and np.bincount(codes).max() >= self.n_splits else KFold
-        splitter = folds(self.n_splits, shuffle=self.shuffle, random_state=self.random_state)
+        stratify = classes and np.bincount(codes).max() >= self.n_splits
+        options = {"shuffle": self.shuffle, "random_state": self.random_state}
         labeled, rows = np.flatnonzero(present), np.arange(len(present))
-        for _, test in splitter.split(codes, codes):
-            yield np.delete(rows, labeled[test]), labeled[test]
+        if groups is None:
+            splitter = (StratifiedKFold if stratify else KFold)(self.n_splits, **options)
+            for _, test in splitter.split(codes, codes):
+                yield np.delete(rows, labeled[test]), labeled[test]
+            return
+        known, names = split_labels(aligned(groups, X, "groups"))
+        group = len(rows) + rows  # A row without a group is alone in one.
+        group[known] = pd.factorize(names)[0]
+        if (n_groups := len(np.unique(group[labeled]))) < self.n_splits:
+            raise ValueError(
+                f"{self.n_splits} folds need as many groups with labels, but there are "
+                f"{n_groups}. Lower n_splits."
+            )
+        splitter = (StratifiedGroupKFold if stratify else GroupKFold)(self.n_splits, **options)
+        for _, test in splitter.split(codes, codes, group[labeled]):
+            yield rows[~np.isin(group, group[labeled[test]])], labeled[test]
 
 
 def add_unlabeled(X: ArrayLike, y: ArrayLike, X_unlabeled: ArrayLike) -> tuple[Any, Any]:
@@ -80,7 +108,8 @@ def add_unlabeled(X: ArrayLike, y: ArrayLike, X_unlabeled: ArrayLike) -> tuple[A
 
     Returns
     -------
-    X : ndarray, or DataFrame if ``X`` is one, of shape (n + m, d)
+    X : ndarray of shape (n + m, d)
+        Or a DataFrame of the same library as ``X``, or a sparse matrix if either is one.
     y : ndarray or Series of shape (n + m,)
         Numbers become floats with NaN. Other labels become a Series of a nullable type, which
         scikit-learn's scorers accept, as they do not accept objects.
@@ -91,7 +120,8 @@ def add_unlabeled(X: ArrayLike, y: ArrayLike, X_unlabeled: ArrayLike) -> tuple[A
     array([ 0.,  1., nan])
     """
     features = _stack(X, X_unlabeled)
-    present, labels = split_labels(y)
+    present, labels = split_labels(aligned(y, X))
+    n_rows = features.shape[0]
     if len(present) != np.shape(X)[0]:
         raise ValueError(
             f"X has {np.shape(X)[0]} rows but y has length {len(present)}. Give one label for each "
@@ -102,30 +132,33 @@ def add_unlabeled(X: ArrayLike, y: ArrayLike, X_unlabeled: ArrayLike) -> tuple[A
     # Past 2⁵³ a float would merge neighbouring integers.
     exact = labels.dtype.kind == "f" or (labels.dtype.kind in "iu" and (abs(labels) < 2**53).all())
     if exact and not categorical:
-        targets = np.full(len(features), np.nan)
+        targets = np.full(n_rows, np.nan)
         targets[places] = labels
         return features, targets
-    import pandas as pd
-
     series = pd.Series(labels, index=places, name=getattr(y, "name", None))
     series = series.astype(getattr(y, "dtype", None)) if categorical else series.convert_dtypes()
-    return features, series.reindex(range(len(features)))
+    return features, series.reindex(range(n_rows))
 
 
 def _stack(X: Any, pool: Any) -> Any:
-    if hasattr(X, "toarray") or hasattr(pool, "toarray"):
-        raise ValueError("Sparse matrices are not supported. Convert them with .toarray().")
     shapes = np.shape(X), np.shape(pool)
     if len(shapes[0]) != 2 or shapes[0][1:] != shapes[1][1:]:
         raise ValueError(
             f"X and X_unlabeled must be tables with the same columns; got shapes {shapes[0]} and "
             f"{shapes[1]}."
         )
-    pd = sys.modules.get("pandas")
-    if pd is None or not isinstance(X, pd.DataFrame):
-        return np.concatenate([X, pool])
-    if not isinstance(pool, pd.DataFrame):
-        pool = pd.DataFrame(pool, columns=X.columns)
-    if absent := [name for name in X.columns if name not in pool.columns]:
-        raise ValueError(f"X_unlabeled lacks the columns {absent}. Give it the columns of X.")
-    return pd.concat([X, pool], ignore_index=True)
+    names, given = column_names(X), column_names(pool)
+    order = None if names is None or given is None else order_of(given, names, "X_unlabeled")
+    if sparse.issparse(X) or sparse.issparse(pool):
+        return sparse.vstack([sparse.csr_array(unmasked(each)) for each in (X, pool)], "csr")
+    if (top := as_pandas(X)) is None:
+        return np.concatenate([unmasked(X), unmasked(pool)])
+    if (bottom := as_pandas(pool)) is None:
+        bottom = pd.DataFrame(unmasked(pool))
+    bottom = (bottom if order is None else bottom.iloc[:, order]).set_axis(top.columns, axis=1)
+    joined = pd.concat([top, bottom], ignore_index=True)
+    # pandas forgets that a column is categorical if the two lists of categories differ.
+    joined = joined.astype(dict.fromkeys(top.select_dtypes("category"), "category"))
+    if isinstance(X, pd.DataFrame):
+        return joined
+    return nw.from_arrow(joined, backend=nw.get_native_namespace(as_frame(X))).to_native()

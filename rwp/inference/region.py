@@ -9,13 +9,13 @@ from numpy.typing import ArrayLike
 
 from rwp.inference.extremes import farthest
 from rwp.inference.setting import Setting
-from rwp.problems.profile import checked_coef
 from rwp.problems.report import Summary, report
 from rwp.radius.methods import bootstrap_draws, pilot_notes
 from rwp.radius.ranks import quantile_ranks
 from rwp.transport.checks import check_count, check_fraction
 from rwp.transport.costs import CostLike
 from rwp.transport.losses import Loss
+from rwp.transport.sample import checked_coef
 from rwp.transport.units import standardize
 
 MAX_REGION_FEATURES = 200
@@ -50,7 +50,8 @@ class ConfidenceRegion:
 
     def contains(self, coef: ArrayLike) -> bool:
         """Return whether R_n(coef) ≤ δ*. Unlike the ranges, this is exact."""
-        return self._setting.profile(checked_coef(coef, len(self.coef))) <= self.radius
+        coef = checked_coef(coef, len(self.coef), self._setting.sample.names)
+        return self._setting.profile(coef) <= self.radius
 
     def outline(self, first: int, second: int, *, n_directions: int = 36) -> np.ndarray:
         """Return the region's extreme points in the plane of two coefficients, given by position.

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rwp.inference.setting import Setting
-from rwp.problems.profile import checked_coef
 from rwp.problems.report import Summary, report
 from rwp.radius.methods import bootstrap_draws, pilot_notes
 from rwp.transport.costs import CostLike
 from rwp.transport.losses import Loss
+from rwp.transport.sample import checked_coef
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,7 +90,7 @@ def profile_test(
     0.01
     """
     setting = Setting.of(X, y, loss, cost, fit_intercept, n_resamples, rng, n_jobs)
-    coef = checked_coef(coef, setting.sample.X.shape[1])
+    coef = checked_coef(coef, setting.sample.X.shape[1], setting.sample.names)
     draws = bootstrap_draws(setting)
     statistic = setting.profile(coef)
     reached = draws.count_from(statistic)

@@ -11,14 +11,13 @@ from scipy.sparse import csr_array, issparse
 
 from rwp.inference.adversary import attack
 from rwp.problems.path import checked_radii
-from rwp.problems.profile import checked_coef
 from rwp.problems.report import Summary, report
 from rwp.problems.results import Certified, plan_matrix
 from rwp.solvers.working_set import TOL
 from rwp.transport.checks import check_nonnegative
 from rwp.transport.costs import CostLike, as_cost
 from rwp.transport.losses import Loss, as_loss
-from rwp.transport.sample import as_features, as_sample, split_labels
+from rwp.transport.sample import aligned, as_features, as_sample, checked_coef, split_labels
 from rwp.transport.search import MoveSearch
 
 # An interior point leaves traces of mass, below this share of a row's, on moves that are not used.
@@ -149,7 +148,9 @@ def worst_case_moves(X: ArrayLike, y: ArrayLike, result: Any) -> pd.DataFrame:
     0    0            0  False    False  0.75    1.0     1.0    1.0
     1    0            1   True     True  0.25    1.0     1.0   -1.0
     """
+    y, index = aligned(y, X), X.index.to_flat_index() if isinstance(X, pd.DataFrame) else None
     if hasattr(result, "solution_"):
+        X = result.schema_.encode(X)
         # An estimator's own coefficients are in the units of X; its solution's may not be.
         coef, intercept = np.ravel(result.coef_), np.ravel(result.intercept_)[0]
         result = replace(result.solution_, coef=coef, intercept=intercept)
@@ -169,7 +170,7 @@ def worst_case_moves(X: ArrayLike, y: ArrayLike, result: Any) -> pd.DataFrame:
     used = plan.data > _TRACE / n
     source, end = plan.row[used], plan.col[used]
     start = np.flatnonzero(is_labeled)[source]
-    index = X.index.to_flat_index() if isinstance(X, pd.DataFrame) else np.arange(n_rows)
+    index = np.arange(n_rows) if index is None else index
     f = features @ result.coef + result.intercept
     return pd.DataFrame(
         {
@@ -200,7 +201,7 @@ class _GivenModel:
     ) -> None:
         loss = as_loss(loss)
         sample = as_sample(X, y, classification=loss.classification)
-        self._coef = checked_coef(coef, sample.X.shape[1])
+        self._coef = checked_coef(coef, sample.X.shape[1], sample.names)
         # scikit-learn's classifiers keep their intercept in an array of one.
         number = np.asarray(intercept).item() if np.size(intercept) == 1 else None
         if (

@@ -8,7 +8,7 @@ from matplotlib.ticker import PercentFormatter
 from numpy.typing import ArrayLike
 
 from rwp.inference.region import ConfidenceRegion
-from rwp.plotting.style import COLORS, GREY, Axes, axes_or_new, style
+from rwp.plotting.style import COLORS, GREY, Axes, axes_or_new, escaped, style
 
 _MAX_MOVES_DRAWN = 120
 
@@ -58,7 +58,7 @@ def plot_region(
     label = f"{100 * region.confidence_level:g}% region"
     ax.fill(*outline.T, facecolor=(COLORS[0], 0.2), edgecolor=COLORS[0], label=label)
     ax.plot(*region.coef[[first, second]], "o", color="black", label="Ordinary fit")
-    titles = [f"x{j}" if names is None else escaped(names[j]) for j in (first, second)]
+    titles = [f"x{j}" if names is None else escaped(list(names)[j]) for j in (first, second)]
     ax.set(xlabel=f"Coefficient of {titles[0]}", ylabel=f"Coefficient of {titles[1]}")
     ax.margins(0.15)
     ax.legend()
@@ -72,7 +72,7 @@ def plot_worst_case_curve(
     """Plot a table from `worst_case_curve`. Call it again with ``ax`` to compare models."""
     ax = axes_or_new(ax)
     shown = curve[np.isfinite(curve["radius"])].sort_values("radius")
-    ax.plot(shown["radius"], shown["loss"], label=label)
+    ax.plot(shown["radius"], shown["loss"], label=label and escaped(label))
     ax.set(xlabel="Radius", ylabel="Worst-case loss")
     if label is not None:
         ax.legend()
@@ -120,8 +120,3 @@ def _spread_out(heights: np.ndarray, gap: float) -> list[int]:
         if height - heights[kept[-1]] >= gap:
             kept.append(position)
     return kept
-
-
-def escaped(text: object) -> str:
-    """Keep Matplotlib from reading a user's dollar signs as mathematics."""
-    return str(text).replace("$", r"\$")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rwp.estimators.tuning import ValidationCurve
-from rwp.plotting.style import COLORS, REFERENCE, Axes, axes_or_new, style
+from rwp.plotting.style import COLORS, REFERENCE, Axes, axes_or_new, escaped, style
 from rwp.problems.path import RadiusPath
 
 
@@ -38,7 +38,7 @@ def plot_path(
     for rank, j in enumerate(np.argsort(-np.abs(path.coefs).max(axis=0), kind="stable")):
         look: dict[str, Any] = {"color": "#BBBBBB", "linewidth": 0.7, "zorder": 1}
         if rank < len(COLORS) - 1:
-            look = {"color": COLORS[rank], "label": str(names[j])}
+            look = {"color": COLORS[rank], "label": escaped(names[j])}
         ax.plot(path.radii[shown], path.coefs[shown, j], **look)
     ax.set_ylabel("Coefficient")
     return _finish(ax, delta_star, loc="center left", bbox_to_anchor=(1, 0.5))

@@ -13,14 +13,14 @@ from rwp.errors import NoFiniteOptimumError
 from rwp.estimators.base import checked_features
 from rwp.inference.significance import resample_profile
 from rwp.inference.worst_case import worst_case_curve, worst_case_moves
-from rwp.plotting.inference import escaped, plot_moves, plot_profile_law, plot_worst_case_curve
+from rwp.plotting.inference import plot_moves, plot_profile_law, plot_worst_case_curve
 from rwp.plotting.path import plot_path
-from rwp.plotting.style import REFERENCE, Axes, Figure, new_figure, style
+from rwp.plotting.style import REFERENCE, Axes, Figure, escaped, new_figure, style
 from rwp.problems.fit import solve
 from rwp.problems.free_forms import is_free
 from rwp.problems.path import radius_path
 from rwp.radius.selection import select_radius
-from rwp.transport.sample import split_labels
+from rwp.transport.sample import aligned, split_labels
 from rwp.transport.units import standardize
 
 _EMPTY_FIT_NOTE = "This fit has no coefficients, so no move changes a prediction or the loss."
@@ -40,8 +40,8 @@ def plot_fit(model: Any, X: ArrayLike, y: ArrayLike) -> Figure:
     check_is_fitted(model, "solution_")
     if is_free(model.support):
         raise ValueError('The sheet draws moves onto the pool, so it needs support="pool".')
-    features = checked_features(model, X, reset=False)
-    moves = worst_case_moves(features, y, model)
+    y, features = aligned(y, X), checked_features(model, X, reset=False)
+    moves = worst_case_moves(X, y, model)
     features, y = np.delete(features, model.ignored_rows_, axis=0), _without(y, model.ignored_rows_)
     if model.standardize:
         features = standardize(features, center=model.fit_intercept)[0]
@@ -62,7 +62,7 @@ def plot_fit(model: Any, X: ArrayLike, y: ArrayLike) -> Figure:
         except ValueError as error:
             ax.set_axis_off()
             reason = textwrap.fill(f"Not drawn. {error}", 60)
-            ax.text(0.5, 0.5, reason, ha="center", va="center", transform=ax.transAxes)
+            ax.text(0.5, 0.5, escaped(reason), ha="center", va="center", transform=ax.transAxes)
         ax.set_title(title)
     if not model.coef_.any():
         figure.supxlabel(_EMPTY_FIT_NOTE, fontsize=8)
@@ -90,8 +90,7 @@ def _law(model: Any, problem: dict[str, Any], ax: Axes) -> None:
 
 def _path(model: Any, problem: dict[str, Any], ax: Axes) -> None:
     options = {"cost": model.cost_, "ridge": model.ridge_, "fit_intercept": model.fit_intercept}
-    names = [escaped(name) for name in getattr(model, "feature_names_in_", ())]
-    plot_path(radius_path(**problem, **options), names=names or None, ax=ax)
+    plot_path(radius_path(**problem, **options), names=model.schema_.names, ax=ax)
     if model.standardize:
         ax.set_ylabel("Coefficient of the standardised feature")
     _mark_radius(model, ax)

@@ -72,6 +72,12 @@ def axes_or_new(ax: Axes | None) -> Axes:
     return new_figure()[1][0] if ax is None else ax
 
 
+def escaped(text: object) -> str:
+    """Keep Matplotlib from reading a user's text as mathematics, or as a label to be left out."""
+    plain = str(text).replace("$", r"\$")
+    return f"\N{ZERO WIDTH SPACE}{plain}" if plain.startswith("_") else plain
+
+
 def series(index: int) -> dict[str, Any]:
     """Return the colour and marker of a plot's ``index``-th series."""
     return {"color": COLORS[index % len(COLORS)], "marker": MARKERS[index % len(MARKERS)]}

@@ -15,7 +15,7 @@ from rwp.solvers.working_set import MAX_ITER, TOL, thinned_plan
 from rwp.transport.checks import check_count, check_fraction
 from rwp.transport.costs import CostLike, as_cost
 from rwp.transport.losses import Loss, as_loss, require_differentiable
-from rwp.transport.sample import as_sample
+from rwp.transport.sample import as_sample, checked_coef
 from rwp.transport.search import MoveSearch
 from rwp.transport.units import Design, whiten
 
@@ -86,7 +86,7 @@ def wasserstein_profile(
     loss = as_loss(loss)
     tol, max_iter = check_fraction("tol", tol), check_count("max_iter", max_iter)
     sample = as_sample(X, y, classification=loss.classification)
-    coef = checked_coef(coef, sample.X.shape[1])
+    coef = checked_coef(coef, sample.X.shape[1], sample.names)
     if isinstance(intercept, np.ndarray) and intercept.size == 1:  # As a classifier stores it.
         intercept = intercept.item()
     if not (
@@ -169,18 +169,3 @@ def null_radius(search: MoveSearch, design: Design) -> float:
     """Return the radius from which the model without coefficients is the robust fit."""
     intercept: Intercept = "free" if design.has_intercept else None
     return profile_at(search, design, np.zeros(len(design.mean)), intercept).upper
-
-
-def checked_coef(coef: ArrayLike, d: int) -> np.ndarray:
-    try:
-        values = np.atleast_1d(np.squeeze(np.asarray(coef, dtype=float)))
-    except (TypeError, ValueError):
-        raise ValueError(f"coef must be {d} numbers, one per column of X; got {coef!r}.") from None
-    if values.shape != (d,):
-        raise ValueError(
-            f"coef has shape {values.shape} but X has {d} columns. Give one coefficient per "
-            "column, and any intercept through `intercept`."
-        )
-    if not np.isfinite(values).all():
-        raise ValueError("coef contains NaN or infinity. Give finite coefficients.")
-    return values

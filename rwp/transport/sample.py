@@ -1,6 +1,7 @@
 """Labeled rows and the pool, checked once."""
 
 import sys
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 MAX_FEATURES = 5_000
+# For input that is smaller than its numbers: sparse, compressed, or text to be encoded.
+MAX_CELLS = 200_000_000
 # Squares of numbers outside this range, and products of those, leave double precision.
 _SMALLEST, _LARGEST = 1e-60, 1e60
 
@@ -25,12 +28,14 @@ class Sample:
         Their targets; −1 and +1 in classification.
     classes : ndarray of shape (2,), or None in regression
         The user's labels for −1 and +1.
+    names : tuple of str, or None if the features have none
     """
 
     X: np.ndarray
     labeled: np.ndarray
     y: np.ndarray
     classes: np.ndarray | None = None
+    names: tuple[str, ...] | None = None
 
     @property
     def n_labeled(self) -> int:
@@ -49,51 +54,166 @@ class Sample:
 
 def as_sample(X: ArrayLike, y: ArrayLike, *, classification: bool) -> Sample:
     """Check the user's data, and split off the labels."""
-    features = as_features(X)
-    is_labeled, labels = split_labels(y)
-    if len(is_labeled) != len(features):
-        raise ValueError(
-            f"X has {len(features)} rows but y has length {len(is_labeled)}. Give y one entry for "
-            "each row of X, with NaN or None for the unlabeled rows."
-        )
+    features, names = as_features(X), column_names(X)
+    is_labeled, labels = split_labels(aligned(y, X))
+    check_length(len(features), len(is_labeled))
     if len(labels) == 0:
         raise ValueError("y has no labels: every entry is missing. Label at least a few rows.")
     labeled = np.flatnonzero(is_labeled)
     if classification:
         classes = _two_classes(labels)
-        return Sample(features, labeled, np.where(labels == classes[1], 1.0, -1.0), classes)
-    return Sample(features, labeled, _numeric_targets(labels, labeled))
+        return Sample(features, labeled, np.where(labels == classes[1], 1.0, -1.0), classes, names)
+    return Sample(features, labeled, _numeric_targets(labels, labeled), names=names)
+
+
+def check_length(n_rows: int, n_targets: int) -> None:
+    """Refuse a target that has not one entry for each row."""
+    if n_targets != n_rows:
+        raise ValueError(
+            f"X has {n_rows} rows but y has length {n_targets}. Give y one entry for each row of "
+            "X, with NaN or None for the unlabeled rows."
+        )
 
 
 def as_features(X: ArrayLike) -> np.ndarray:
     """Return ``X`` as a finite C-ordered float matrix."""
-    if hasattr(X, "toarray"):
-        raise ValueError("X is a sparse matrix, which is not supported. Pass X.toarray().")
+    features = as_matrix(X)
+    columns = column_names(X) or range(features.shape[1])
+    _check_values("X", features, columns, "Correct it; rwp.encode_features fills in gaps.")
+    return features
+
+
+def as_matrix(X: Any) -> np.ndarray:
+    """Return ``X`` as a dense C-ordered float matrix, with NaN for missing and masked cells."""
+    if hasattr(X, "toarray") and len(X.shape) == 2:
+        check_shape(*X.shape)
+        X = X.toarray()
     try:
-        features = np.asarray(X)
-        if features.dtype.kind == "c":
-            raise TypeError("it holds complex numbers")
-        features = np.asarray(features, dtype=float, order="C")
+        kinds = {dtype.kind for dtype in X.dtypes} if _has_index(X) and X.ndim == 2 else {"O"}
+        values = (
+            X.to_numpy(float, na_value=np.nan) if kinds <= set("biuf") else np.asarray(unmasked(X))
+        )
+        if values.dtype.kind in "cmM":
+            raise TypeError(
+                f"it holds {'complex numbers' if values.dtype.kind == 'c' else 'times'}"
+            )
+        features = np.asarray(values, dtype=float, order="C")
     except (TypeError, ValueError) as error:
         raise ValueError(
-            f"X must be a table of numbers ({error}). Encode text columns and fill in missing "
-            "values first."
+            f"X must be a table of numbers ({error}). The estimators and rwp.encode_features take "
+            "a DataFrame with text, dates and gaps."
         ) from None
     if features.ndim != 2 or features.size == 0:
         raise ValueError(
             f"X must be 2-D, with at least one row and one column; got shape {features.shape}. "
             "For a single feature use X.reshape(-1, 1)."
         )
-    if features.shape[1] > MAX_FEATURES:
-        raise ValueError(
-            f"X has {features.shape[1]:,} features; the limit is {MAX_FEATURES:,}. Select "
-            "features or reduce the dimension first."
-        )
-    if isinstance(X, np.ma.MaskedArray):
-        features = np.where(np.ma.getmaskarray(X), np.nan, features)
-    columns = getattr(X, "columns", range(features.shape[1]))
-    _check_values("X", features, columns, "Fill in or drop such entries; only y may have gaps.")
+    check_shape(0, features.shape[1])
     return features
+
+
+def unmasked(X: Any) -> Any:
+    """Return a masked array with NaN in its masked cells, and anything else as it is."""
+    return np.where(np.ma.getmaskarray(X), np.nan, X.data) if np.ma.isMaskedArray(X) else X
+
+
+def check_shape(n_rows: int, n_features: int) -> None:
+    """Refuse a matrix that is too large to build."""
+    if n_features > MAX_FEATURES:
+        raise ValueError(
+            f"There are {n_features:,} features, counting each category of a text column; the "
+            f"limit is {MAX_FEATURES:,}. Drop columns, or reduce the dimension first."
+        )
+    if n_rows * n_features > MAX_CELLS:
+        raise ValueError(
+            f"{n_rows:,} rows of {n_features:,} features are too many numbers; the limit is "
+            f"{MAX_CELLS:,}. Drop columns, or keep a sample of the unlabeled rows."
+        )
+
+
+def as_frame(X: Any) -> Any:
+    """Return a data frame of any library as one of Narwhals, and None for anything else."""
+    if not hasattr(X, "columns"):
+        return None
+    import narwhals as nw
+
+    frame = nw.from_native(X, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise ValueError("X is a lazy frame. Collect its rows first.")
+    return frame if isinstance(frame, nw.DataFrame) else None
+
+
+def column_names(X: Any) -> tuple[str, ...] | None:
+    """Return a frame's column names. Those of pandas' default, 0, 1, ..., are positions."""
+    return _names(getattr(X if _has_index(X) else as_frame(X), "columns", ()))
+
+
+def _names(labels: Sequence[Any]) -> tuple[str, ...] | None:
+    return None if list(labels) == list(range(len(labels))) else tuple(map(str, labels))
+
+
+def _has_index(data: Any) -> bool:
+    return hasattr(data, "iloc")
+
+
+def aligned(y: Any, X: Any, name: str = "y") -> Any:
+    """Return ``y`` in the row order of ``X``, if both have a pandas index."""
+    if not (_has_index(X) and _has_index(y)) or len(X) != len(y) or X.index.equals(y.index):
+        return y
+    # An index of 0, 1, ... may only have been reset, and then it is the positions that agree.
+    labeled = all(each.index.is_unique and _names(each.index) for each in (X, y))
+    if labeled and (positions := y.index.get_indexer(X.index)).min() >= 0:
+        return y.iloc[positions]
+    raise ValueError(
+        f"The index of {name} differs from that of X. To match rows by index pass "
+        f"{name}.loc[X.index]; to match them by position, {name}.to_numpy()."
+    )
+
+
+def checked_coef(coef: Any, d: int, names: Sequence[str] | None = None) -> np.ndarray:
+    """Return ``d`` finite coefficients. If they and the features have names, those give the order.
+
+    >>> checked_coef({"b": 2, "a": 1}, 2, ["a", "b"])
+    array([1., 2.])
+    """
+    if isinstance(coef, Mapping):
+        if names is None:
+            raise ValueError("coef has names but X has none. Pass a DataFrame, or a list as coef.")
+        given, coef = tuple(map(str, coef)) or None, list(coef.values())
+    elif _has_index(coef) and (coef.ndim == 1 or len(coef) > 1):
+        given = _names(coef.index)
+    else:
+        given = column_names(coef)
+    try:
+        values = np.atleast_1d(np.squeeze(np.asarray(unmasked(coef), dtype=float)))
+    except (TypeError, ValueError):
+        raise ValueError(f"coef must be {d} numbers, one per column of X; got {coef!r}.") from None
+    if given is not None and names is not None and values.shape == (len(given),):
+        values = values[order_of(given, names, "coef")]
+    if values.shape != (d,):
+        raise ValueError(
+            f"coef has shape {values.shape} but X has {d} columns. Give one coefficient per "
+            "column, and any intercept through `intercept`."
+        )
+    if not np.isfinite(values).all():
+        raise ValueError("coef contains NaN or infinity. Give finite coefficients.")
+    return np.ascontiguousarray(values)
+
+
+def order_of(given: Sequence[str], names: Sequence[str], what: str) -> list[int]:
+    """Return where each of X's column ``names`` stands among those ``given`` by ``what``."""
+    if tuple(given) == tuple(names):
+        return list(range(len(names)))
+    position = {name: j for j, name in enumerate(given)}
+    absent, extra = [n for n in names if n not in position], sorted(position.keys() - set(names))
+    if absent or extra or not len(position) == len(given) == len(names):
+        faults = [f"lacks the columns {absent}"] * bool(absent)
+        faults += [f"has {extra}, which X has not"] * bool(extra)
+        raise ValueError(
+            f"{what} {' and '.join(faults) or 'repeats a name'}. Give it the same columns as X, "
+            "each once, or pass an array to match by position."
+        )
+    return [position[name] for name in names]
 
 
 def split_labels(y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:

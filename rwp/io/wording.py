@@ -1,6 +1,7 @@
-"""Small pieces of English that the commands' messages share."""
+"""Small pieces of English that messages share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 
 def count(number: int, noun: str) -> str:
@@ -26,3 +27,21 @@ def listing(texts: Iterable[str], limit: int = 12) -> str:
     items = list(texts)
     shown = ", ".join(quote(item) for item in items[:limit])
     return shown if len(items) <= limit else f"{shown} and {len(items) - limit:,} more"
+
+
+def refuse(problems: Sequence[str]) -> None:
+    """Raise one error for all the problems, if there are any, so that one round mends them."""
+    if len(problems) > 1:
+        lines = "".join(f"\n- {problem}" for problem in problems)
+        raise ValueError(f"{len(problems):,} columns cannot be read.{lines}")
+    if problems:
+        raise ValueError(problems[0])
+
+
+@contextmanager
+def gathering(problems: list[str]) -> Iterator[None]:
+    """Add the block's refusal to ``problems``, and go on."""
+    try:
+        yield
+    except ValueError as error:
+        problems.append(str(error))

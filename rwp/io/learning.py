@@ -1,0 +1,268 @@
+"""Decide what each column is, and learn its fill or its categories from all rows.
+
+Of the target, only which rows are labeled counts, never the labels.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rwp.io.column import Column
+from rwp.io.schema import Categories, Quantity, Schema, frame_table, holds_numbers
+from rwp.io.spelling import ALSO_VALUES, loose_spelling, plain_spelling
+from rwp.io.table import Table, as_pandas
+from rwp.io.wording import count, gathering, listing, quote, refuse
+from rwp.transport.sample import (
+    aligned,
+    as_matrix,
+    check_length,
+    check_shape,
+    column_names,
+    split_labels,
+)
+
+MAX_CATEGORIES = 100
+RARE_SHARE = 0.01
+# With fewer labeled rows than this, a 0/1 feature's coefficient only repeats their noise.
+FEW_LABELS = 3
+_IDENTIFIER = re.compile(
+    # What pandas, R and Spark call a row index when they save it.
+    r"(?i:|unnamed: ?\d+(\.\d+)?|__index_level_\d+__|index|level_0|\.\.\.1|row\.?names"
+    # What people call one: id, patient_id, PassengerId.
+    r"|idx|#|uuid|(.*[\W_])?id)|.*[a-z]I[dD]"
+)
+
+
+def choose_columns(
+    table: Table,
+    notes: list[str],
+    problems: list[str],
+    *,
+    drop: Collection[str] = (),
+    keep: Collection[str] = (),
+    categorical: Collection[str] = (),
+) -> dict[str, str]:
+    """Return the kind of each column that is a feature. Add to ``notes`` and ``problems``."""
+    dropped, kept, as_text = ({table[n].name for n in each} for each in (drop, keep, categorical))
+    kinds = {}
+    for column in (column for column in table.columns if column.name not in dropped):
+        name, quoted = column.name, quote(column.name)
+        with gathering(problems):
+            asked = name in kept | as_text
+            if column.kind == "empty":
+                notes += [f"Left out column {quoted}, which has no values."] * bool(name)
+            elif not asked and (name in table.index_names or _is_identifier(column)):
+                which = f"column {quoted}" if name else "the unnamed first column"
+                remedy = column.advice(f"; --keep {quoted} uses it", "")
+                notes.append(f"Left out {which} as an identifier{remedy}.")
+            elif not asked and column.kind == "category" and _hardly_repeats(column):
+                remedy = column.advice(f"; --categorical {quoted} uses it", "")
+                notes.append(f"Left out column {quoted}, whose texts hardly repeat{remedy}.")
+            else:
+                kinds[name] = "category" if name in as_text else column.kind
+    return kinds
+
+
+def _is_identifier(column: Column) -> bool:
+    if _IDENTIFIER.fullmatch(column.name):
+        # Idaho's 0/1 column is state_ID.
+        return not {plain_spelling(word) for word in column.text.categories} <= {
+            "0",
+            "1",
+            "true",
+            "false",
+        }
+    if column.kind != "number" or column.unit or not column.has_number.all():
+        return False
+    values = column.numbers()
+    return len(values) > 2 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+
+
+def _hardly_repeats(column: Column) -> bool:
+    present = ~np.array(list(map(column.is_marker, column.text.categories)))
+    return present.sum() > max(5, present[column.text.codes].sum() / 2)
+
+
+def learn_schema(
+    kinds: Mapping[str, str],
+    tables: Sequence[Table],
+    labeled: np.ndarray,
+    notes: list[str],
+    problems: list[str],
+) -> Schema:
+    """Return the schema for the rows of all ``tables``, or refuse with all ``problems``."""
+    features: list[Quantity | Categories] = []
+    selected = [table.select(list(kinds)) for table in tables]
+    for (name, kind), *columns in zip(kinds.items(), *selected, strict=True):
+        with gathering(problems):
+            if kind != "category":
+                features.append(_quantity(name, kind, columns, labeled, notes))
+            elif feature := _categories(name, columns, labeled, notes):
+                features.append(feature)
+    refuse(problems)
+    if not features:
+        raise ValueError(" ".join([f"{tables[0].source} has no feature columns.", *notes]))
+    schema = Schema(tuple(features))
+    check_shape(len(labeled), len(schema.names))  # Encoding can take 100 times the memory.
+    return schema
+
+
+def _quantity(
+    name: str, kind: str, columns: Sequence[Column], labeled: np.ndarray, notes: list[str]
+) -> Quantity:
+    first, quoted = columns[0], quote(name)
+    feature = Quantity(name, kind)
+    if kind == "number":
+        feature = replace(feature, unit=first.unit)
+    elif kind == "date":
+        feature = replace(feature, date_order=first.date_order())
+    remedy = first.advice(
+        f"If it means missing, name it with --missing. For categories pass --categorical {quoted}; "
+        f"to leave the column out, --drop {quoted}.",
+        "Or give the column a categorical type, or drop it.",
+    )
+    values = np.concatenate([feature.values(column, remedy) for column in columns])
+    notes += conversion_notes(first, kind)
+    markers = sorted({word for each in columns if kind == "number" for word in each.markers})
+    return _with_fill(feature, values, labeled, notes, markers)
+
+
+def conversion_notes(column: Column, kind: str) -> list[str]:
+    """Say how a column became numbers, unless that is plain."""
+    name = quote(column.name)
+    if kind == "date":
+        order = {"dmy": ", day first", "mdy": ", month first", None: ""}[column.date_order()]
+        return [f"Read the dates in {name} as days since 1970{order}."]
+    if kind == "duration":
+        return [f"Read the times in {name} as numbers of days."]
+    ways = ["with a decimal comma"] * (column.decimal == ",")
+    if column.unit:
+        ways.append(
+            "as fractions, 5% as 0.05" if column.unit == "%" else f"in {quote(column.unit)}"
+        )
+    return [f"Read the numbers in {name} {' and '.join(ways)}."] * bool(ways)
+
+
+def _with_fill(
+    feature: Quantity,
+    values: np.ndarray,
+    labeled: np.ndarray,
+    notes: list[str],
+    markers: Sequence[str] = (),
+) -> Quantity:
+    gaps, known = np.isnan(values), values[np.isfinite(values)]
+    marked = min(gaps[labeled].sum(), (~gaps[labeled]).sum()) >= FEW_LABELS
+    fill = float(np.median(known, overwrite_input=True)) if len(known) else 0.0
+    feature = replace(feature, fill=fill, indicator=bool(marked))
+    if gaps.any():
+        notes.append(feature.filled(int(gaps.sum()), markers))
+    return feature
+
+
+def _categories(
+    name: str, columns: Sequence[Column], labeled: np.ndarray, notes: list[str]
+) -> Categories | None:
+    first, quoted = columns[0], quote(name)
+    text = pd.api.types.union_categoricals([column.text for column in columns])
+    markers = [word for word in text.categories if first.is_marker(word)]
+    # Where a column has another way to say missing, NA may be North America. Kept apart it does no
+    # harm, and as the only way it is a category of its own under either name.
+    apart = sorted(ALSO_VALUES.intersection(markers)) if len(markers) > 1 else []
+    spellings = {word: "" for word in markers if word not in apart}
+    words = pd.Index(
+        [spellings.setdefault(w if w in markers else plain_spelling(w), w) for w in text.categories]
+    )
+    rows, labels = (
+        pd.Series(np.bincount(codes, minlength=len(words)), words).groupby(level=0).sum()
+        for codes in (text.codes, text.codes[labeled])
+    )
+    common = rows.index[(rows >= RARE_SHARE * len(text)) | (labels >= FEW_LABELS)]
+    ranked = sorted(common, key=lambda word: (-labels[word], -rows[word]))
+    kept = sorted(ranked[:MAX_CATEGORIES])
+    known = set(map(loose_spelling, kept))
+    rare = [word for word in rows.index.difference(kept) if loose_spelling(word) not in known]
+    if not kept:
+        notes.append(f"Left out column {quoted}, whose values are all rare.")
+        return None
+    if len(rare) == 1:  # There is nothing to pool it with.
+        kept, rare = sorted(kept + rare), []
+    shares = None if rare else tuple((rows[kept] / rows[kept].sum()).tolist())
+    feature = Categories(name, tuple(kept), bool(rare), shares)
+
+    pooling = f", with {len(rare):,} rare values pooled" * bool(rare)
+    notes.append(
+        f"Encoded the text in {quoted} as {count(len(feature.names), '0/1 feature')}{pooling}."
+    )
+    if "" in kept:
+        spelt = [word for word in markers if word and word not in apart]
+        remedy = first.advice("; --not-missing makes it an ordinary value", "") * bool(
+            ALSO_VALUES.intersection(spelt)
+        )
+        written = f" (written {listing(spelt, 3)})" * bool(spelt)
+        notes.append(f"In {quoted}, missing{written} is a category of its own{remedy}.")
+    if apart := [word for word in apart if word in kept]:
+        remedy = first.advice("; if it means missing, name it with --missing", "")
+        notes.append(f"In {quoted}, took {listing(apart)} for a real value{remedy}.")
+    times = Counter(map(loose_spelling, kept))
+    if alike := [word for word in kept if times[loose_spelling(word)] > 1]:
+        notes.append(f"In {quoted}, {listing(alike)} count as different categories.")
+    return feature
+
+
+def learn_features(X: Any, y: Any = None) -> tuple[Schema, np.ndarray, list[str]]:
+    """Return the schema of a frame or an array, its features, and notes on what was done."""
+    frame, given, notes = as_pandas(X), column_names(X), list[str]()
+    if frame is None or holds_numbers(frame):
+        X = as_matrix(X)
+    n_rows, width = np.shape(X)
+    labeled = np.ones(n_rows, dtype=bool) if y is None else split_labels(aligned(y, frame))[0]
+    check_length(n_rows, len(labeled))
+    names = given or [f"x{j}" for j in range(width)]
+    if isinstance(X, np.ndarray):
+        # No column is left out, so that the coefficients stand in the order of the columns.
+        columns = zip(names, X.T, strict=True)
+        features = tuple(_with_fill(Quantity(n), v, labeled, notes) for n, v in columns)
+        schema = Schema(features, named=given is not None)
+        for name, values in zip(names, X.T, strict=True):
+            if _IDENTIFIER.fullmatch(name) and len(np.unique(values)) > 2:
+                notes.append(f"Used {quote(name)} as a feature. If it is an identifier, drop it.")
+    else:
+        X, problems = frame_table(frame, given), list[str]()
+        kinds = choose_columns(X, notes, problems)
+        schema = learn_schema(kinds, [X], labeled, notes, problems)
+    return schema, schema.encode(X), notes
+
+
+def encode_features(X: Any, y: Any = None) -> pd.DataFrame:
+    """Return a raw frame as the numbers that the estimators and the commands would fit.
+
+    Use it before the functions, such as `select_radius`, which take only numbers.
+
+    Parameters
+    ----------
+    X : DataFrame of pandas or Polars, or array-like of shape (N, d)
+    y : array-like of shape (N,), optional
+        Which rows are labeled decides which categories are rare, and which gaps get a 0/1 feature.
+
+    Returns
+    -------
+    DataFrame of pandas
+        Its ``attrs["notes"]`` say what was done.
+
+    Examples
+    --------
+    >>> encode_features(pd.DataFrame({"age": [30, None, 50], "home": ["own", "rent", "own"]}))
+        age  home=rent
+    0  30.0        0.0
+    1  40.0        1.0
+    2  50.0        0.0
+    """
+    schema, features, notes = learn_features(X, y)
+    encoded = pd.DataFrame(features, X.index if isinstance(X, pd.DataFrame) else None, schema.names)
+    encoded.attrs["notes"] = notes
+    return encoded

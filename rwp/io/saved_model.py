@@ -1,0 +1,90 @@
+"""A fitted model reduced to what prediction needs."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rwp import __version__
+from rwp.io.schema import Schema
+
+
+@dataclass(frozen=True, eq=False)
+class SavedModel:
+    """A linear model, ready to predict. A frame's columns are matched by name.
+
+    Attributes
+    ----------
+    schema : Schema
+        How columns become features. ``schema.names`` names those.
+    coef : ndarray of shape (features,), or (features, classes) with three or more classes
+    intercept : float, or ndarray of shape (classes,)
+    classes : tuple or None
+        None in regression. Of two, the second is the positive class.
+    link : {"identity", "log", "logit", "softmax"}
+        What the linear prediction is: the target or a class's score, the target's logarithm, a
+        class's log-odds against the rest, or its log-probability up to a constant.
+    about : dict
+        How the model was fitted, for the record. Prediction never reads it.
+    """
+
+    schema: Schema
+    coef: np.ndarray
+    intercept: Any
+    classes: tuple[Any, ...] | None = None
+    link: str = "identity"
+    about: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def from_estimator(cls, model: Any) -> "SavedModel":
+        """Take the model from a fitted `SSLDRORegressor` or `SSLDROClassifier`."""
+        if not (hasattr(model, "coef_") and hasattr(model, "radius_")):
+            raise ValueError(
+                "model must be a fitted SSLDRORegressor or SSLDROClassifier; got a "
+                f"{type(model).__name__} with no robust fit. Call its fit method first. It takes "
+                "text, dates and gaps without a pipeline."
+            )
+        return cls(
+            schema=model.schema_,
+            coef=np.ravel(model.coef_),
+            intercept=float(np.ravel(model.intercept_)[0]),
+            classes=tuple(model.classes_.tolist()) if hasattr(model, "classes_") else None,
+            link="logit" if hasattr(model, "predict_proba") else "identity",
+            about={
+                "rwp": __version__,
+                "radius": float(model.radius_) if np.isfinite(model.radius_) else "inf",
+                "standardized": bool(model.standardize),
+            },
+        )
+
+    @property
+    def has_probabilities(self) -> bool:
+        """Whether `predict_proba` applies."""
+        return self.link in ("logit", "softmax")
+
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """Return the linear prediction: one for each class, if there are three or more."""
+        values = self.schema.read(X)
+        if self.coef.ndim == 1:
+            return self.schema.combine(values, self.coef) + self.intercept
+        return np.transpose([self.schema.combine(values, c) for c in self.coef.T]) + self.intercept
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """Return the predicted targets, or the likeliest classes."""
+        scores = self.decision_function(X)
+        if self.classes is None:
+            return np.exp(scores) if self.link == "log" else scores
+        classes = np.array(self.classes, dtype=object if isinstance(self.classes[0], str) else None)
+        return classes[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)]
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """Return the probability of each of ``classes``, in shape (rows, classes)."""
+        from scipy.special import expit, log_expit, softmax
+
+        if not self.has_probabilities:
+            raise ValueError("Only a logistic model gives probabilities. Use predict.")
+        scores = self.decision_function(X)
+        if scores.ndim == 1:
+            return expit(np.outer(scores, [-1.0, 1.0]))
+        return softmax(log_expit(scores) if self.link == "logit" else scores, axis=1)
