@@ -90,7 +90,7 @@ def version_2(**changes):
     text = {"kind": "category", "categories": ["u"], "pooled": True, "shares": None}
     content = {
         "format": "rwp-model", "version": 2, "classes": None, "link": "identity", "intercept": 1,
-        "coef": {"a": 0.5, "b=(rare)": 3, "a=(missing)": -4}, "named": True, "about": {},
+        "coef": {"a": 0.5, "b=(rare)": 3, "a=(missing)": -4}, "named": True, "missing": [], "about": {},
         "columns": [{"column": "a", **number}, {"column": "b", **text}],
     }  # fmt: skip
     Path("v2.json").write_text(json.dumps(content | changes))
@@ -270,6 +270,17 @@ def test_a_category_matches_however_the_file_stores_it(frame, fitted, new):
     expected = predictions("model.json", fitted)["prediction"].to_numpy()
     assert predictions("model.json", new)["prediction"].to_numpy() == pytest.approx(expected)
     assert rwp.load_model("model.json").predict(frame) == pytest.approx(expected)
+
+
+def test_a_model_remembers_the_code_for_a_missing_value(frame):
+    frame.loc[60, "a"] = -999
+    frame.to_csv("data.csv", index=False)
+    run_json("fit", "data.csv", "--target=y", "--missing=-999", "--radius=0", "--save=model.json")
+    model, X = rwp.load_model("model.json"), frame.drop(columns="y")
+    expected = model.predict(X.replace(-999, X["a"].drop(60).median()))
+    assert predictions("model.json", "data.csv")["prediction"].to_numpy() == pytest.approx(expected)
+    assert model.predict(X) == pytest.approx(expected)
+    assert model.predict(X.to_numpy()) == pytest.approx(expected)
 
 
 def test_swapped_arguments_are_not_called_a_damaged_model(tmp_path):

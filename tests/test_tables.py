@@ -287,6 +287,7 @@ def test_two_spellings_of_a_whole_number_are_one_category(load):
     ("labels", "classes"),
     [
         (["1", "-1", "1.0"], ["-1", "1"]),
+        (["Yes", "no", "yes"], ["Yes", "no"]),
         (["10", "9", "9"], ["9", "10"]),
         (["some", "none", "none "], ["none", "some"]),
         (["<=50K", ">50K", ">50K"], ["<=50K", ">50K"]),
@@ -374,11 +375,13 @@ def test_dates_become_days(load, style):
         (["01/02/1970", "02/01/1970"], {"date_order": "dmy"}, [31, 1]),
         (["01/02/1970", "02/01/1970"], {"date_order": "mdy"}, [1, 31]),
         (["1970-02", "1970Q2", "Mar-1970"], {}, [31, 90, 59]),
+        (["1 year", "30 years"], {}, [1, 30]),
         (["6:00", "36:00"], {}, [0.25, 1.5]),
         (["1 days 12:00:00", "06:00:00"], {}, [1.5, 0.25]),
         (["12.5%", "50 %", "0"], {}, [0.125, 0.5, 0]),
         (["-£5", "£-7", '"£1,200"'], {}, [-5, -7, 1200]),
         (['"12,34,567"', "1 234", "+1'000"], {}, [1234567, 1234, 1000]),
+        (["($5.50)", "$(7)", "$2"], {}, [-5.5, -7, 2]),
         (["1.234", "2.500", "3"], {}, [1.234, 2.5, 3]),
         (["1.234", "987"], {"decimal": "."}, [1.234, 987]),
         (["2", "4", "-999.900024"], {"missing": ("-999.9",)}, [2, 4, 3]),
@@ -392,7 +395,12 @@ def test_a_cell_gives_its_value(load, cells, options, expected):
 
 @pytest.mark.parametrize(
     "cells",
-    [["1.2.10", "1.3.11"], ["18-25", "26-35"], ["< 1 year", "3 years", "5 years", "10+ years"]],
+    [
+        ["1.2.10", "1.3.11"],
+        ["18-25", "26-35"],
+        ["941xx", "100xx"],
+        ["< 1 year", "3 years", "5 years", "10+ years"],
+    ],
 )
 def test_bands_and_versions_are_categories(load, cells):
     assert load(with_column("v", (cells * 6)[:12])).schema.features[0].categories == (
@@ -404,6 +412,7 @@ def test_a_real_value_spelt_like_a_missing_one(load):
     def names(cells, **options):
         return load(with_column("r", cells * 4), **options).schema.names[:-5]
 
+    assert names(["rent", "RENT ", "rent"]) == ["r=rent"]
     assert names(["NA", "EU", ""]) == ["r=(missing)", "r=EU", "r=NA"]
     assert names(["NA", "EU", ""], missing=("NA",)) == ["r=EU"]
     assert names(["null", "EU", "AS"], not_missing=("null",)) == ["r=AS", "r=EU", "r=null"]

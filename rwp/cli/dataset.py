@@ -128,13 +128,10 @@ def _from_file(path: Path, target: str, source: Source, form: Format) -> Dataset
     refuse_stray_rows(table, [column.name, *kinds])
     if source.unlabeled is not None and kinds:
         tables.append(pool := read_table(source.unlabeled, list(kinds), form))
-        refuse_stray_rows(pool, list(kinds))
         notes += [f"{pool.source}: {note}" for note in pool.notes]
-        if (
-            (labels := pool.find(column.name)) is not None
-            and labels.is_readable
-            and labels.kind != "empty"
-        ):
+        labels = pool.find(column.name)
+        refuse_stray_rows(pool, [*kinds, column.name] if labels else list(kinds))
+        if labels is not None and labels.is_readable and labels.kind != "empty":
             notes.append(f"Ignored the values of {quote(labels.name)} in {pool.source}.")
     y = y.reindex(range(sum(len(each.columns[0].values) for each in tables)))
     schema = learn_schema(kinds, tables, y.notna().to_numpy(), notes, problems)

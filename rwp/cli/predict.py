@@ -1,5 +1,6 @@
 """`rwp predict`: apply a saved model to a table."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +47,7 @@ def predict(
         raise ValueError(
             f"{model_file} has no column names to match. Fit it on a DataFrame, and save it again."
         )
-    table = read_table(file, names, form)
+    table = read_table(file, names, replace(form, missing=(*form.missing, *model.schema.missing)))
     notes = list(table.notes)
     model.schema.read(table, notes)
     columns: dict[str, list[Any]] = {"row": table.columns[0].values.index.tolist()}

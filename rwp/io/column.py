@@ -3,7 +3,7 @@
 import datetime
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import cached_property
 from numbers import Real
@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 
 from rwp.io import dates
 from rwp.io.format import Format
-from rwp.io.numbers import matches, parse_numbers, split_unit
+from rwp.io.numbers import matches, parse_numbers, split_unit, with_plain_signs
 from rwp.io.spelling import MISSING, tidy
 from rwp.io.wording import count, quote
 
@@ -35,23 +35,25 @@ class Unreadable:
 class Column:
     """A column's ``values``, indexed by the numbers or labels that name their rows to the user.
 
-    ``form`` is None for a frame, which has no options. ``neighbors`` are the table's columns, whose
-    numbers can settle the decimal mark.
+    ``neighbors`` are the table's columns, whose numbers can settle the decimal mark.
     """
 
     source: str
     name: str
     values: pd.Series
-    form: Format | None = None
+    form: Format
+    from_file: bool
     neighbors: Sequence["Column"] = field(default=(), repr=False)
 
-    @property
-    def _form(self) -> Format:
-        return self.form or Format()
+    def with_missing(self, codes: Sequence[str]) -> "Column":
+        """Return the column with more codes for a missing value."""
+        if set(codes) <= set(self.form.missing):
+            return self
+        return replace(self, form=replace(self.form, missing=(*self.form.missing, *codes)))
 
     def advice(self, for_file: str, for_frame: str) -> str:
         """Return the remedy that the user has at hand."""
-        return for_frame if self.form is None else for_file
+        return for_file if self.from_file else for_frame
 
     def where(self, mask: np.ndarray) -> str:
         """Name the first cell of a mask, and count the others."""
@@ -103,11 +105,11 @@ class Column:
 
     def is_marker(self, word: str) -> bool:
         """Whether a text is a usual spelling of a missing value."""
-        return word.casefold() in MISSING and word not in self._form.not_missing
+        return word.casefold() in MISSING and word not in self.form.not_missing
 
     def _tidied(self, cells: pa.Array) -> pd.Categorical:
         """Return the cells' texts, with "" for those that the user has called missing."""
-        coded, marked = cells.dictionary_encode(), {tidy(m).casefold() for m in self._form.missing}
+        coded, marked = cells.dictionary_encode(), {tidy(m).casefold() for m in self.form.missing}
         words = [
             "" if w.casefold() in marked else w for w in map(tidy, coded.dictionary.to_pylist())
         ]
@@ -119,18 +121,16 @@ class Column:
         stored, cells = self._parts
         if not np.isnan(stored).all():
             cells = pa.array(self.cells, cells.type)
-        if self._form.missing:
-            cells = pc.if_else(
-                self._marked(self._readings[0][self._form.decimal or "."]), "", cells
-            )
+        if self.form.missing:
+            cells = pc.if_else(self._marked(self._readings[0][self.form.decimal or "."]), "", cells)
         return self._tidied(cells)
 
     def _marked(self, numbers: np.ndarray) -> np.ndarray:
         """Return which numbers are the user's codes for a missing value."""
-        given = pa.array([tidy(m).replace("−", "-") for m in self._form.missing], pa.string())
-        codes = parse_numbers(given, self._form.decimal or ".")
+        given = pa.array([tidy(m).replace("−", "-") for m in self.form.missing], pa.string())
+        codes = parse_numbers(given, self.form.decimal or ".")
         codes = np.where(
-            np.isnan(codes), parse_numbers(given, "." if self._form.decimal else ","), codes
+            np.isnan(codes), parse_numbers(given, "." if self.form.decimal else ","), codes
         )
         # Single precision moves -999.9, and 1e20, for good. It moves 99999999 only while it lasts.
         single = "32" in str(self.values.dtype) and self.values.dtype.kind == "f"
@@ -148,7 +148,7 @@ class Column:
             unread = np.isnan(numbers["."]) & np.isnan(numbers[","])
             return numbers, self._tidied(pc.if_else(unread, cells, ""))
 
-        cells = pc.replace_substring(cells, "−", "-")
+        cells = with_plain_signs(cells)
         (numbers, words), unit = read(cells), ""
         if (present := self._are_words(words)).any():
             bare, unit = split_unit(cells, present)
@@ -236,8 +236,8 @@ class Column:
         point, comma = self._readings[0].values()
         twofold = np.abs(point) < np.abs(comma), np.abs(point) > np.abs(comma)  # 1.234 and 1,234.
         own = self._proven_marks
-        if self._form.decimal or own == {"."} or not (own or np.any(twofold)):
-            return self._form.decimal or "."
+        if self.form.decimal or own == {"."} or not (own or np.any(twofold)):
+            return self.form.decimal or "."
         marks = own.union(
             *(
                 each._proven_marks
@@ -249,7 +249,7 @@ class Column:
             return ","
         # True decimals seldom all have three places beside whole hundreds.
         doubtful = (np.abs(point[point == comma]) >= 100).any() or (
-            not marks and self._form.delimiter == ";"
+            not marks and self.form.delimiter == ";"
         )
         if (
             "," not in marks
@@ -293,13 +293,13 @@ class Column:
     def _dates(self) -> dict[str, np.ndarray]:
         """The days under each order of day and month."""
         words = pd.Series(self.text.categories, dtype=object)
-        orders = [self._form.date_order] if self._form.date_order else ["dmy", "mdy"]
+        orders = [self.form.date_order] if self.form.date_order else ["dmy", "mdy"]
         return {order: dates.parse_dates(words, order)[self.text.codes] for order in orders}
 
     def date_order(self, usual: str | None = None) -> str | None:
         """Return whether 01/02/2024 is "dmy" or "mdy", or None if no cell depends on that."""
-        if self._form.date_order or self._stored_kind == "date":
-            return self._form.date_order
+        if self.form.date_order or self._stored_kind == "date":
+            return self.form.date_order
         first, second = self._dates.values()
         if not (differ := (first != second) & ~(np.isnan(first) & np.isnan(second))).any():
             return None

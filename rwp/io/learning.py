@@ -4,7 +4,6 @@ Of the target, only which rows are labeled counts, never the labels.
 """
 
 import re
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -14,7 +13,7 @@ import pandas as pd
 
 from rwp.io.column import Column
 from rwp.io.schema import Categories, Quantity, Schema, frame_table, holds_numbers
-from rwp.io.spelling import ALSO_VALUES, loose_spelling, plain_spelling
+from rwp.io.spelling import ALSO_VALUES, one_spelling, plain_spelling
 from rwp.io.table import Table, as_pandas
 from rwp.io.wording import count, gathering, listing, quote, refuse
 from rwp.transport.sample import (
@@ -107,7 +106,7 @@ def learn_schema(
     refuse(problems)
     if not features:
         raise ValueError(" ".join([f"{tables[0].source} has no feature columns.", *notes]))
-    schema = Schema(tuple(features))
+    schema = Schema(tuple(features), missing=tables[0].columns[0].form.missing)
     check_shape(len(labeled), len(schema.names))  # Encoding can take 100 times the memory.
     return schema
 
@@ -143,7 +142,7 @@ def conversion_notes(column: Column, kind: str) -> list[str]:
     ways = ["with a decimal comma"] * (column.decimal == ",")
     if column.unit:
         ways.append(
-            "as fractions, 5% as 0.05" if column.unit == "%" else f"in {quote(column.unit)}"
+            "as fractions, 5% as 0.05" if column.unit == "%" else f"without {quote(column.unit)}"
         )
     return [f"Read the numbers in {name} {' and '.join(ways)}."] * bool(ways)
 
@@ -164,6 +163,11 @@ def _with_fill(
     return feature
 
 
+def commonest(text: pd.Categorical) -> list[str]:
+    """Return the different texts, the most frequent first."""
+    return list(text.categories[np.argsort(-np.bincount(text.codes), kind="stable")])
+
+
 def _categories(
     name: str, columns: Sequence[Column], labeled: np.ndarray, notes: list[str]
 ) -> Categories | None:
@@ -173,9 +177,9 @@ def _categories(
     # Where a column has another way to say missing, NA may be North America. Kept apart it does no
     # harm, and as the only way it is a category of its own under either name.
     apart = sorted(ALSO_VALUES.intersection(markers)) if len(markers) > 1 else []
-    spellings = {word: "" for word in markers if word not in apart}
+    spellings = one_spelling(word for word in commonest(text) if word not in markers)
     words = pd.Index(
-        [spellings.setdefault(w if w in markers else plain_spelling(w), w) for w in text.categories]
+        [word if word in apart else spellings.get(word, "") for word in text.categories]
     )
     rows, labels = (
         pd.Series(np.bincount(codes, minlength=len(words)), words).groupby(level=0).sum()
@@ -184,8 +188,7 @@ def _categories(
     common = rows.index[(rows >= RARE_SHARE * len(text)) | (labels >= FEW_LABELS)]
     ranked = sorted(common, key=lambda word: (-labels[word], -rows[word]))
     kept = sorted(ranked[:MAX_CATEGORIES])
-    known = set(map(loose_spelling, kept))
-    rare = [word for word in rows.index.difference(kept) if loose_spelling(word) not in known]
+    rare = list(rows.index.difference(kept))
     if not kept:
         notes.append(f"Left out column {quoted}, whose values are all rare.")
         return None
@@ -208,9 +211,11 @@ def _categories(
     if apart := [word for word in apart if word in kept]:
         remedy = first.advice("; if it means missing, name it with --missing", "")
         notes.append(f"In {quoted}, took {listing(apart)} for a real value{remedy}.")
-    times = Counter(map(loose_spelling, kept))
-    if alike := [word for word in kept if times[loose_spelling(word)] > 1]:
-        notes.append(f"In {quoted}, {listing(alike)} count as different categories.")
+    if other := [word for word, usual in spellings.items() if word != usual and usual in kept]:
+        more = f", and {len(other) - 1} more likewise" * (len(other) > 1)
+        notes.append(
+            f"In {quoted}, counted {quote(other[0])} as {quote(spellings[other[0]])}{more}."
+        )
     return feature
 
 

@@ -103,6 +103,7 @@ def _weights(schema: Schema, coef: Any, intercept: Any) -> dict[str, Any]:
         "intercept": np.asarray(intercept, dtype=float).tolist(),
         "coef": dict(zip(schema.names, np.asarray(coef, dtype=float).tolist(), strict=True)),
         "named": schema.named,
+        "missing": list(schema.missing),
         "columns": json.loads(json.dumps(columns)),  # With lists for tuples.
     }
 
@@ -121,7 +122,9 @@ def _from_version_2(content: Mapping[str, Any]) -> SavedModel:
     links = ["identity", *(["logit", *["softmax"] * bool(width)] if classes else ["log"])]
     columns = _entry(content, "columns", _are_objects, "a list of objects")
     schema = Schema(
-        tuple(map(_feature, columns)), _entry(content, "named", _is_flag, "true or false")
+        tuple(map(_feature, columns)),
+        _entry(content, "named", _is_flag, "true or false"),
+        tuple(_entry(content, "missing", _are_texts, "a list of texts")),
     )
 
     def is_weight(value: Any) -> bool:
@@ -220,9 +223,12 @@ def _are_objects(value: Any) -> bool:
     return isinstance(value, list) and set(map(type, value)) == {dict}
 
 
+def _are_texts(value: Any) -> bool:
+    return isinstance(value, list) and all(map(_is_text, value))
+
+
 def _are_categories(value: Any) -> bool:
-    texts = isinstance(value, list) and set(map(type, value)) == {str}
-    return texts and len(set(value)) == len(value) <= MAX_FEATURES
+    return _are_texts(value) and 0 < len(set(value)) == len(value) <= MAX_FEATURES
 
 
 def _are_classes(value: Any) -> bool:

@@ -16,6 +16,12 @@ def matches(cells: pa.Array, pattern: str) -> np.ndarray:
     return np.asarray(pc.match_substring_regex(cells, f"^(?:{pattern})$"))
 
 
+def with_plain_signs(cells: pa.Array) -> pa.Array:
+    """Write a typesetter's minus, and an accountant's brackets, as a hyphen."""
+    cells = pc.replace_substring_regex(cells, r"^(\p{Sc}?)\(([\d.,\p{Sc}%]+)\)$", r"-\1\2")
+    return pc.replace_substring(cells, "−", "-")
+
+
 def parse_numbers(cells: pa.Array, decimal: str) -> np.ndarray:
     """Return each text's number under a decimal mark, or NaN.
 
@@ -43,8 +49,9 @@ def split_unit(cells: pa.Array, present: np.ndarray) -> tuple[pa.Array, str]:
     sign, before, digits, after = pc.extract_regex(cells, _QUANTITY).flatten()
     nothing = pa.scalar("", cells.type)
     units = pc.binary_join_element_wise(before, after, nothing).fill_null("")
+    units = pc.replace_substring_regex(units, r"(\pL{3})s$", r"\1")  # 1 year, 2 years.
     shares = units.filter(present).to_pandas().value_counts(normalize=True)
-    if shares.iloc[0] <= 0.5 or not (unit := shares.index[0]):
+    if shares.iloc[0] <= 0.5 or not (unit := shares.index[0]).strip("xX"):  # 941xx is a postcode.
         return cells, ""
     bare = pc.binary_join_element_wise(sign, digits, nothing)
     return pc.if_else(pc.equal(units, unit), bare, cells), unit

@@ -140,7 +140,10 @@ class Categories:
 
         groups = np.array(list(map(group, column.text.categories)))[column.text.codes]
         if (unknown := groups == other).any():
-            place, words = column.where(unknown), listing(column.text[unknown].unique(), 3)
+            place, words = (
+                column.where(unknown),
+                listing((w or "(missing)" for w in column.text[unknown].unique()), 3),
+            )
             if self.pooled:
                 notes.append(f"{place}: counted {words} as rare.")
             elif self.shares is None:
@@ -150,7 +153,7 @@ class Categories:
                 )
             else:
                 note = f"{place}: the fit never saw {words}, so the average category stands in."
-                if column.form is None:  # A frame's notes have no other way to the user.
+                if not column.from_file:  # A frame's notes have no other way to the user.
                     warnings.warn(note, UserWarning, stacklevel=2)
                 notes.append(note)
         return groups
@@ -158,10 +161,14 @@ class Categories:
 
 @dataclass(frozen=True)
 class Schema:
-    """The columns that a model reads. Unless they are ``named``, they are taken by position."""
+    """The columns that a model reads. Unless they are ``named``, they are taken by position.
+
+    ``missing`` lists the user's own codes for a missing value, which hold for new rows too.
+    """
 
     features: tuple[Quantity | Categories, ...]
     named: bool = True
+    missing: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         for names in self.columns, self.names:
@@ -214,19 +221,19 @@ class Schema:
                     raise ValueError(
                         f"X has {shape[1]} columns where the model needs {len(names)}."
                     )
-            if plain:
+            if plain and not self.missing:
                 if frame is None or (names == tuple(self.columns) and holds_numbers(frame)):
                     return as_matrix(X)
-            elif frame is None:
+            elif frame is None and not plain:
                 raise ValueError(
                     "The model has columns of text or dates, so X must be a DataFrame."
                 )
-            X = frame_table(frame, names)
+            X = frame_table(pd.DataFrame(as_matrix(X)) if frame is None else frame, names)
         columns, problems = X.select(self.columns), list[str]()
         values = np.empty((len(columns[0].values), len(columns)))
         for j, (feature, column) in enumerate(zip(self.features, columns, strict=True)):
             with gathering(problems):
-                values[:, j] = feature.read(column, notes)
+                values[:, j] = feature.read(column.with_missing(self.missing), notes)
         refuse(problems)
         return values
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 # In lower case.
 MISSING = {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "\\n", *"?.-–—"}
@@ -35,6 +36,21 @@ def plain_spelling(word: str) -> str:
 
 
 def loose_spelling(word: str) -> str:
-    """Also ignore letter case, spacing, a full stop, and the leading zeros that a code can lose."""
+    """Also ignore case, spacing, a full stop, and what becomes of 007 or true as a number."""
     key = name_key(plain_spelling(word))
+    key = {"false": "0", "true": "1"}.get(key, key)
     return key.lstrip("0") or "0" if key.isdigit() else key.removesuffix(".") or key
+
+
+def one_spelling(words: Iterable[str]) -> dict[str, str]:
+    """Map each word to the first that is surely the same value. Codes a and A, or 07 and 7, differ.
+
+    >>> one_spelling(["rent", "RENT", "a", "A"])
+    {'rent': 'rent', 'RENT': 'rent', 'a': 'a', 'A': 'A'}
+    """
+    first: dict[str, str] = {}
+    spellings = {}
+    for word in words:
+        spell = loose_spelling if sum(map(str.isalpha, word)) > 1 else plain_spelling
+        spellings[word] = first.setdefault(spell(word), word)
+    return spellings

@@ -16,7 +16,8 @@ def refuse_stray_rows(table: Table, names: Sequence[str]) -> None:
         return
     source, rows = table.source, columns[0].values.index
     bare = ~np.any([column.has_number for column in numeric], axis=0)
-    worded = bare & (np.sum([column.has_word for column in numeric], axis=0) > 1)
+    words = np.sum([column.has_word for column in numeric], axis=0)
+    worded = bare & (words > (len(numeric) < 3))  # Beside one gap, a word is more likely a typo.
     texts = [column.text for column in table.columns if bare[-1] and column.is_readable]
     last = [np.sum(text == text[-1]) for text in texts if text[-1]]
     worded[-1] |= last == [1] and len(numeric) > 1 and bare.sum() == 1  # A lone, unique text.

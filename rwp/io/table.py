@@ -36,7 +36,10 @@ class Table:
     ) -> "Table":
         """Gather names and their values. A frame has no ``form``."""
         columns: list[Column] = []
-        columns += [Column(source, name, values, form, columns) for name, values in named]
+        columns += [
+            Column(source, name, values, form or Format(), bool(form), columns)
+            for name, values in named
+        ]
         if not columns or columns[0].values.empty:
             raise ValueError(f"{source} has no rows of data.")
         times = Counter(column.name for column in columns)

@@ -3,8 +3,8 @@
 import pandas as pd
 
 from rwp.io.column import Column
-from rwp.io.learning import conversion_notes
-from rwp.io.spelling import ALSO_VALUES, plain_spelling
+from rwp.io.learning import commonest, conversion_notes
+from rwp.io.spelling import ALSO_VALUES, one_spelling
 from rwp.io.wording import count, listing, quote
 
 _MARK_MISSING = "If a value marks the unlabeled rows, name it with --missing."
@@ -56,15 +56,11 @@ def _two_texts(column: Column) -> bool:
 
 
 def _classes(column: Column, notes: list[str]) -> pd.Series:
-    spellings: dict[str, str] = {}
-    classes = {
-        word: spellings.setdefault(plain_spelling(word), word)
-        for word in column.text.categories
-        if not column.is_marker(word)
-    }
+    words = [word for word in commonest(column.text) if not column.is_marker(word)]
+    classes = one_spelling(words) if len(words) > 2 else dict(zip(words, words, strict=True))
     doubtful = [word for word in column.text.categories if word in ALSO_VALUES - classes.keys()]
     if doubtful and "" in column.text.categories:
-        if len(spellings) == len(doubtful) == 1:  # As with + and -, or EU and NA.
+        if len(set(classes.values())) == len(doubtful) == 1:  # As with + and -, or EU and NA.
             classes[doubtful[0]] = doubtful[0]
             notes.append(f"Took {listing(doubtful)} for a class, and empty cells for unlabeled.")
         else:
