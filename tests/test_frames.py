@@ -120,6 +120,14 @@ def test_new_rows_are_read_as_the_fitted_ones_were():
         schema.encode(pd.DataFrame({"mass": ["3 lb"], "day": [25000]}))
 
 
+def test_percentages_and_amounts_must_keep_their_scale():
+    X = pd.DataFrame({"rate": ["5%", "10%", "25%"], "sum": [7, 2, 4]})
+    schema = rwp.SSLDRORegressor(0).fit(X, [1, 2, 3]).schema_
+    assert schema.encode(pd.DataFrame({"rate": [0.5], "sum": ["$1,200"]})).tolist() == [[0.5, 1200]]
+    with pytest.raises(ValueError, match="'50' lacks the %"):
+        schema.encode(pd.DataFrame({"rate": [50], "sum": [1]}))
+
+
 @pytest.mark.parametrize("estimator", [rwp.SSLDRORegressor(0.1), rwp.L1LogisticClassifier(0.1)])
 def test_words_among_numbers_are_refused_together(estimator):
     X = pd.DataFrame({"a": [1.5, "2"] * 5 + ["many", 3], "b": ["few", *range(11)]})

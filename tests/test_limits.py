@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -64,6 +65,17 @@ def test_a_small_file_that_unpacks_without_end_is_refused(tmp_path, piece, messa
         gzip.compress(b"a,y\n") + gzip.compress(piece * 10**6) * 2000
     )
     assert_command_refuses("fit t.csv.gz --target y", message, tmp_path)
+
+
+def test_a_stray_cell_far_to_the_right_costs_no_memory(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["a", "y"], *([i % 7, i % 5] for i in range(9000))]:
+        book.active.append(row)
+    book.active["XFD8"] = " "
+    book.save(tmp_path / "t.xlsx")
+    arguments = "fit", "t.xlsx", "--target=y", "--radius=0"
+    result = run_capped("from rwp.cli import main; main()", *arguments, folder=tmp_path)
+    assert (result.returncode, "9,000 labeled" in result.stdout) == (0, True)
 
 
 @pytest.mark.parametrize(

@@ -90,7 +90,8 @@ def version_2(**changes):
     text = {"kind": "category", "categories": ["u"], "pooled": True, "shares": None}
     content = {
         "format": "rwp-model", "version": 2, "classes": None, "link": "identity", "intercept": 1,
-        "coef": {"a": 0.5, "b=(rare)": 3, "a=(missing)": -4}, "named": True, "missing": [], "about": {},
+        "coef": {"a": 0.5, "b=(rare)": 3, "a=(missing)": -4}, "named": True,
+        "missing": [], "about": {},
         "columns": [{"column": "a", **number}, {"column": "b", **text}],
     }  # fmt: skip
     Path("v2.json").write_text(json.dumps(content | changes))

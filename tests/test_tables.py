@@ -14,6 +14,7 @@ import pytest
 
 from rwp.cli.dataset import load_dataset
 from rwp.cli.options import Source
+from rwp.io.conversion import to_numbers
 from rwp.io.format import Format
 from rwp.io.readers import read_table
 from rwp.io.readers.layout import LIMITS
@@ -138,6 +139,7 @@ REFUSED = {
     "total of the target": (CLEAN + f",,,{np.nansum(Y)}\n", "row 14.*totals"),
     "footnote": (CLEAN + ",Source: a survey,,\n", "row 14: no feature has a number"),
     "open quote in the last field": ('a,y,b\n1,2,"u\n2,3,v\n3,5,w\n', "row 2: a quotation"),
+    "a number and a word as labels": ("a,y\n3,1\n5,tbd\n4,1\n", "'tbd' is not a number"),
     "NA or a class": ("a,y\n3,EU\n5,NA\n4,EU\n", "'NA' is a label.*--not-missing"),
     "long last row": (CLEAN + "1,a,2,3,4\n", "row 14: 5 fields.*has 4"),
     "short row": (CLEAN + "1,2,3\n1,a,2,3\n", "row 14: 3 fields"),
@@ -348,7 +350,7 @@ def test_a_schema_encodes_a_new_file(load, tmp_path):
     assert schema.encode(read_table(path, schema.columns, Format())).tolist() == [[1.5, 0, 0, 1, 5]]
 
     path.write_text("Net Weight,y\n5,1\n", encoding="utf-8")
-    assert read_table(path, ["net_weight"], Format())["net_weight"].numbers().tolist() == [5]
+    assert to_numbers(read_table(path, ["net_weight"], Format())["net_weight"]).tolist() == [5]
 
     path.write_text("weight,kind,größe\n5,z,1.5\n", encoding="utf-8")
     assert schema.encode(read_table(path, schema.columns, Format()))[0] == pytest.approx(
@@ -433,7 +435,7 @@ def test_a_row_with_no_numbers_is_filled(load):
 def test_a_comma_in_a_name_or_a_lone_column_does_not_mislead(load, tmp_path):
     assert load("a, b, c, d;y\n3;1\n5;2\n4;\n").schema.names == ["a, b, c, d"]
     (tmp_path / "one.csv").write_text("a\n0,5\n1,5\n")
-    assert read_table(tmp_path / "one.csv", ["a"], Format())["a"].numbers().tolist() == [0.5, 1.5]
+    assert to_numbers(read_table(tmp_path / "one.csv", ["a"], Format())["a"]).tolist() == [0.5, 1.5]
 
 
 def test_parquet_keeps_its_types_names_and_index(load, tmp_path):
@@ -444,6 +446,7 @@ def test_parquet_keeps_its_types_names_and_index(load, tmp_path):
             "month": pd.period_range("1970-01", periods=12, freq="M"),
             "at": STAMPS.tz_localize("UTC").tz_convert("Asia/Tokyo"),
             "cost": [Decimal(i) / 4 for i in range(12)],
+            "ward": pd.Categorical([7, 3] * 6),
             "y": Y,
         },
         index=pd.Index(np.arange(12) ** 2, name="customer"),
@@ -451,8 +454,11 @@ def test_parquet_keeps_its_types_names_and_index(load, tmp_path):
     (tmp_path / "job=7").mkdir()
     frame.to_parquet(tmp_path / "job=7" / "t.parquet")
     data = load(name="job=7/t.parquet", missing=("-999.9",))
-    assert data.schema.names == ["Y", "wait", "month", "at", "cost"]
-    assert data.X[:2].to_numpy().tolist() == [[5, 0.5, 0, DAYS[0], 0], [0, 0.75, 31, DAYS[1], 0.25]]
+    assert data.schema.names == ["Y", "wait", "month", "at", "cost", "ward=7"]
+    assert data.X.iloc[:2, :5].to_numpy().tolist() == [
+        [5, 0.5, 0, DAYS[0], 0],
+        [0, 0.75, 31, DAYS[1], 0.25],
+    ]
     kept = load(name="job=7/t.parquet", source={"keep": ("customer",)})
     assert kept.X["customer"][3] == 9
 

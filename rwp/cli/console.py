@@ -30,6 +30,8 @@ class Group(click.Group):
         # A terminal or pipe that cannot show δ or a column's name must not lose the result.
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
+        # Arrow's own allocator reserves a gigabyte at once, which a job's memory cap may not have.
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
         # On Windows, click would take `--missing ?` or `data[1].csv` for a pattern.
         options["windows_expand_args"] = False
         return super().main(*arguments, **options)

@@ -1,13 +1,12 @@
-"""One column of a file or a frame, converted strictly to numbers, days or text."""
+"""One column of a file or a frame, and the ways in which its cells can be read."""
 
 import datetime
-import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,7 +15,7 @@ import pyarrow.compute as pc
 
 from rwp.io import dates
 from rwp.io.format import Format
-from rwp.io.numbers import matches, parse_numbers, split_unit, with_plain_signs
+from rwp.io.numbers import matches, parse_numbers, read_both_ways, split_unit, with_plain_signs
 from rwp.io.spelling import MISSING, tidy
 from rwp.io.wording import count, quote
 
@@ -31,11 +30,19 @@ class Unreadable:
     reason: str
 
 
+class Readings(NamedTuple):
+    """The numbers under each decimal mark, the other cells' words, and the numbers' unit."""
+
+    numbers: dict[str, np.ndarray]
+    words: pd.Categorical
+    unit: str
+
+
 @dataclass(frozen=True, eq=False)
 class Column:
     """A column's ``values``, indexed by the numbers or labels that name their rows to the user.
 
-    ``neighbors`` are the table's columns, whose numbers can settle the decimal mark.
+    ``table_marks`` gives the decimal marks that the table's columns of numbers need.
     """
 
     source: str
@@ -43,7 +50,7 @@ class Column:
     values: pd.Series
     form: Format
     from_file: bool
-    neighbors: Sequence["Column"] = field(default=(), repr=False)
+    table_marks: Callable[[], set[str]]
 
     def with_missing(self, codes: Sequence[str]) -> "Column":
         """Return the column with more codes for a missing value."""
@@ -61,8 +68,10 @@ class Column:
         others = f" (and {count(len(rows) - 1, 'more row')})" if len(rows) > 1 else ""
         return f"{self.source}, row {rows[0]}{others}, column {quote(self.name)}"
 
-    def _fault(self, mask: np.ndarray, complaint: str) -> ValueError:
-        return ValueError(f"{self.where(mask)}: {quote(self.cells[mask.argmax()])} {complaint}")
+    def fault(self, mask: np.ndarray, complaint: str) -> ValueError:
+        """Return an error that names and shows the first cell of a mask."""
+        cell = _spell(self.values.iloc[mask.argmax()]).strip()
+        return ValueError(f"{self.where(mask)}: {quote(cell)} {complaint}".strip())
 
     @cached_property
     def cells(self) -> list[str]:
@@ -82,12 +91,7 @@ class Column:
         if pd.api.types.infer_dtype(values) != "string":
             cells = values.astype(object).where(values.notna(), "").to_numpy()
             self._refuse_unreadable()
-            number = np.array(
-                [
-                    isinstance(c, Real | Decimal) and type(c) not in (bool, np.timedelta64)
-                    for c in cells
-                ]
-            )
+            number = np.array(list(map(_is_number, cells)))
             stored[number] = cells[number]
             values = pd.Series(list(map(_spell, np.where(number, "", cells))), dtype=object)
         text = _as_arrow(values)
@@ -113,7 +117,10 @@ class Column:
         words = [
             "" if w.casefold() in marked else w for w in map(tidy, coded.dictionary.to_pylist())
         ]
-        return pd.Categorical(words)[np.asarray(coded.indices)]
+        distinct = pd.Categorical(words)
+        return pd.Categorical.from_codes(
+            distinct.codes[np.asarray(coded.indices)], dtype=distinct.dtype
+        )
 
     @cached_property
     def text(self) -> pd.Categorical:
@@ -122,11 +129,15 @@ class Column:
         if not np.isnan(stored).all():
             cells = pa.array(self.cells, cells.type)
         if self.form.missing:
-            cells = pc.if_else(self._marked(self._readings[0][self.form.decimal or "."]), "", cells)
+            cells = pc.if_else(
+                self.is_code(self.readings.numbers[self.form.decimal or "."]), "", cells
+            )
         return self._tidied(cells)
 
-    def _marked(self, numbers: np.ndarray) -> np.ndarray:
+    def is_code(self, numbers: np.ndarray) -> np.ndarray:
         """Return which numbers are the user's codes for a missing value."""
+        if not self.form.missing:
+            return np.zeros(len(numbers), dtype=bool)
         given = pa.array([tidy(m).replace("−", "-") for m in self.form.missing], pa.string())
         codes = parse_numbers(given, self.form.decimal or ".")
         codes = np.where(
@@ -139,30 +150,31 @@ class Column:
             return np.isin(numbers, codes) | np.isin(numbers.astype("f4"), moved.astype("f4"))
 
     @cached_property
-    def _readings(self) -> tuple[dict[str, np.ndarray], pd.Categorical, str]:
-        """The numbers under each decimal mark, the other cells' words, and the numbers' unit."""
+    def readings(self) -> Readings:
+        """The cells as numbers, as far as they can be."""
         stored, cells = self._parts
 
         def read(cells: pa.Array) -> tuple[dict[str, np.ndarray], pd.Categorical]:
-            numbers = {m: np.where(np.isnan(stored), parse_numbers(cells, m), stored) for m in ".,"}
+            numbers = read_both_ways(cells, stored)
             unread = np.isnan(numbers["."]) & np.isnan(numbers[","])
             return numbers, self._tidied(pc.if_else(unread, cells, ""))
 
         cells = with_plain_signs(cells)
         (numbers, words), unit = read(cells), ""
-        if (present := self._are_words(words)).any():
+        if (present := self.are_words(words)).any():
             bare, unit = split_unit(cells, present)
             plain = np.fmax(*numbers.values())
             # 12k among plain numbers is a fault, but 0 needs no unit.
-            if unit and not np.nan_to_num(plain[~self._marked(plain)]).any():
+            if unit and not np.nan_to_num(plain[~self.is_code(plain)]).any():
                 numbers, words = read(bare)
                 numbers = {
                     mark: each / 100 if unit == "%" else each for mark, each in numbers.items()
                 }
-                return numbers, words, unit
-        return numbers, words, ""
+                return Readings(numbers, words, unit)
+        return Readings(numbers, words, "")
 
-    def _are_words(self, words: pd.Categorical) -> np.ndarray:
+    def are_words(self, words: pd.Categorical) -> np.ndarray:
+        """Return which cells are not a missing number."""
         # A fair name for a category, "None" is missing only among numbers.
         absent = [self.is_marker(word) or word.casefold() == "none" for word in words.categories]
         return ~np.array(absent)[words.codes]
@@ -170,39 +182,39 @@ class Column:
     @cached_property
     def has_word(self) -> np.ndarray:
         """Mask of the cells that are neither a number, under either decimal mark, nor missing."""
-        return self._are_words(self._readings[1])
+        return self.are_words(self.readings.words)
 
     @cached_property
     def has_number(self) -> np.ndarray:
         """Mask of the cells that are a number, under either decimal mark."""
-        numbers = np.fmax(*self._readings[0].values())
-        return ~np.isnan(numbers) & ~self._marked(numbers)
+        numbers = np.fmax(*self.readings.numbers.values())
+        return ~np.isnan(numbers) & ~self.is_code(numbers)
 
     @property
     def unit(self) -> str:
         """What is written beside each number, such as $ or kg, or else ""."""
-        return self._readings[2]
+        return self.readings.unit
 
     @property
     def markers(self) -> list[str]:
         """How the column spells a missing number, other than by an empty cell."""
-        return [word for word in self._readings[1].categories if word and self.is_marker(word)]
+        return [word for word in self.readings.words.categories if word and self.is_marker(word)]
 
     @cached_property
     def kind(self) -> str:
         """What the column is meant to hold: "number", "date", "duration", "category" or "empty"."""
         if self.values.isna().all():
             return "empty"
-        if self._stored_kind:
-            return self._stored_kind
+        if self.stored_kind:
+            return self.stored_kind
         numbers, words = self.has_number, self.has_word
         if not words.any():
             return "number" if numbers.any() else "empty"
-        texts = pa.array(np.asarray(self._readings[1][words], dtype=object), pa.large_string())
+        texts = pa.array(np.asarray(self.readings.words[words], dtype=object), pa.large_string())
         for kind, pattern in ("date", dates.DATE), ("duration", dates.DURATION):
             if matches(texts, pattern).sum() > (numbers | words).sum() / 2:
                 return kind
-        amounts = len(np.unique(np.fmax(*self._readings[0].values())[numbers]))
+        amounts = len(np.unique(np.fmax(*self.readings.numbers.values())[numbers]))
         if self.unit:
             return "number" if amounts > min(_MAX_BANDS, numbers.sum() / 2) else "category"
         # A digit before any letter makes a miswritten number, if there are others to miswrite.
@@ -211,19 +223,19 @@ class Column:
         return "number" if mostly else "category"
 
     @property
-    def _stored_kind(self) -> str | None:
+    def stored_kind(self) -> str | None:
+        """The kind that the values' type settles, if it does."""
         if isinstance(self.values.dtype, pd.CategoricalDtype):
             return "category"
         period = isinstance(self.values.dtype, pd.PeriodDtype)
         return "date" if period else {"M": "date", "m": "duration"}.get(self.values.dtype.kind)
 
     @cached_property
-    def _proven_marks(self) -> set[str]:
+    def needed_marks(self) -> set[str]:
         """The decimal marks that some cell needs."""
-        point, comma = (~np.isnan(each) for each in self._readings[0].values())
-        dollars = (
-            self.unit in ("$", "£") and pc.any(pc.match_substring(self._parts[1], ",")).as_py()
-        )
+        point, comma = (~np.isnan(each) for each in self.readings.numbers.values())
+        # In $1,200 the comma can only group.
+        dollars = self.unit in ("$", "£") and matches(self._parts[1], ".*,.*").any()
         needs = {
             ".": (point & ~comma).any() or (dollars and point[comma].all()),
             ",": (comma & ~point).any(),
@@ -231,104 +243,20 @@ class Column:
         return {mark for mark, needed in needs.items() if needed}
 
     @cached_property
-    def decimal(self) -> str:
-        """The decimal mark: the user's, or the only one that suits the column and its table."""
-        point, comma = self._readings[0].values()
-        twofold = np.abs(point) < np.abs(comma), np.abs(point) > np.abs(comma)  # 1.234 and 1,234.
-        own = self._proven_marks
-        if self.form.decimal or own == {"."} or not (own or np.any(twofold)):
-            return self.form.decimal or "."
-        marks = own.union(
-            *(
-                each._proven_marks
-                for each in self.neighbors
-                if each.is_readable and not each.has_word.any()
-            )
-        )
-        if marks == {","}:
-            return ","
-        # True decimals seldom all have three places beside whole hundreds.
-        doubtful = (np.abs(point[point == comma]) >= 100).any() or (
-            not marks and self.form.delimiter == ";"
-        )
-        if (
-            "," not in marks
-            and not (twofold[0].any() and doubtful)
-            and (marks or not twofold[1].any())
-        ):
-            return "."
-        remedy = self.advice(
-            "Pass --decimal ',' if the file writes 1.234,5 or 0,5, "
-            "or --decimal '.' if it writes 1,234.5.",
-            "Convert the column to numbers.",
-        )
-        if "," in own:
-            odd = np.isnan(point) & ~np.isnan(comma)
-            raise self._fault(odd, f"has a decimal comma, and other numbers have a point. {remedy}")
-        raise self._fault(twofold[0] | twofold[1], f"may have decimals or thousands. {remedy}")
-
-    def numbers(self, remedy: str = "") -> np.ndarray:
-        """Return finite numbers, with NaN for missing values. Anything else is an error."""
-        if self.has_word.any():
-            words = np.array([word.lower() for word in self._readings[1].categories])[
-                self._readings[1].codes
-            ]
-            if np.isin(words[self.has_word], ["true", "false"]).all() and not self.has_number.any():
-                return np.where(self.has_word, words == "true", np.nan)
-            word = self.cells[self.has_word.argmax()]
-            if not np.isnan(parse_numbers(pa.array([unicodedata.normalize("NFKC", word)]), ".")[0]):
-                remedy = "It has full-width or other special characters in place of plain digits."
-            raise self._fault(self.has_word, f"is not a number. Correct the cell. {remedy}".strip())
-        numbers = self._readings[0][self.decimal]
-        if (unread := np.isnan(numbers) & self.has_number).any():
-            raise self._fault(
-                unread, f"is not a number. It does not fit --decimal {self.decimal!r}."
-            )
-        numbers = np.where(self.has_number & ~self._marked(numbers), numbers, np.nan)
-        if (infinite := np.isinf(numbers)).any():
-            raise ValueError(f"{self.where(infinite)}: the value is infinite. Correct the cell.")
-        return numbers
-
-    @cached_property
-    def _dates(self) -> dict[str, np.ndarray]:
+    def date_readings(self) -> dict[str, np.ndarray]:
         """The days under each order of day and month."""
         words = pd.Series(self.text.categories, dtype=object)
         orders = [self.form.date_order] if self.form.date_order else ["dmy", "mdy"]
         return {order: dates.parse_dates(words, order)[self.text.codes] for order in orders}
 
-    def date_order(self, usual: str | None = None) -> str | None:
-        """Return whether 01/02/2024 is "dmy" or "mdy", or None if no cell depends on that."""
-        if self.form.date_order or self._stored_kind == "date":
-            return self.form.date_order
-        first, second = self._dates.values()
-        if not (differ := (first != second) & ~(np.isnan(first) & np.isnan(second))).any():
-            return None
-        if (np.isnan(first) != np.isnan(second)).any():
-            return "dmy" if np.isnan(first).sum() <= np.isnan(second).sum() else "mdy"
-        if usual or "." in self.text[differ.argmax()][:3]:  # No country writes 12.31.2024.
-            return usual or "dmy"
-        remedy = self.advice("Pass --date-order dmy or mdy.", "Convert the column to dates.")
-        raise self._fault(differ, f"may have the day or the month first. {remedy}")
-
-    def days(self, kind: str, order: str | None = None, remedy: str = "") -> np.ndarray:
-        """Return a "date" or a "duration" in days, with NaN for missing values."""
-        if self._stored_kind == kind:
-            return dates.in_days(self.values)
-        if kind == "date":
-            days, example = self._dates[self.date_order(order) or "dmy"], "2024-01-31"
-        else:
-            words = pd.Series(self.text.categories, dtype=object)
-            days, example = dates.parse_durations(words)[self.text.codes], "1:30:00"
-        if (odd := np.isnan(days) & self._are_words(self.text)).any():
-            raise self._fault(
-                odd, f"is not a clear {kind}. Write it like {example}. {remedy}".strip()
-            )
-        return days
-
 
 def _as_arrow(texts: pd.Series) -> pa.Array:
     cells = pa.array(texts, pa.large_string(), from_pandas=True)
     return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+
+
+def _is_number(cell: Any) -> bool:
+    return isinstance(cell, Real | Decimal) and not isinstance(cell, bool | np.timedelta64)
 
 
 def _spell(value: Any) -> str:

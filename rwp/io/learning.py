@@ -12,8 +12,9 @@ import numpy as np
 import pandas as pd
 
 from rwp.io.column import Column
+from rwp.io.conversion import conversion_notes, date_order, to_numbers
 from rwp.io.schema import Categories, Quantity, Schema, frame_table, holds_numbers
-from rwp.io.spelling import ALSO_VALUES, one_spelling, plain_spelling
+from rwp.io.spelling import ALSO_VALUES, loose_spelling, one_spelling
 from rwp.io.table import Table, as_pandas
 from rwp.io.wording import count, gathering, listing, quote, refuse
 from rwp.transport.sample import (
@@ -70,15 +71,10 @@ def choose_columns(
 def _is_identifier(column: Column) -> bool:
     if _IDENTIFIER.fullmatch(column.name):
         # Idaho's 0/1 column is state_ID.
-        return not {plain_spelling(word) for word in column.text.categories} <= {
-            "0",
-            "1",
-            "true",
-            "false",
-        }
+        return not all(loose_spelling(str(v)) in ("0", "1", "") for v in column.values.dropna())
     if column.kind != "number" or column.unit or not column.has_number.all():
         return False
-    values = column.numbers()
+    values = to_numbers(column)
     return len(values) > 2 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
 
 
@@ -119,7 +115,7 @@ def _quantity(
     if kind == "number":
         feature = replace(feature, unit=first.unit)
     elif kind == "date":
-        feature = replace(feature, date_order=first.date_order())
+        feature = replace(feature, date_order=date_order(first))
     remedy = first.advice(
         f"If it means missing, name it with --missing. For categories pass --categorical {quoted}; "
         f"to leave the column out, --drop {quoted}.",
@@ -129,22 +125,6 @@ def _quantity(
     notes += conversion_notes(first, kind)
     markers = sorted({word for each in columns if kind == "number" for word in each.markers})
     return _with_fill(feature, values, labeled, notes, markers)
-
-
-def conversion_notes(column: Column, kind: str) -> list[str]:
-    """Say how a column became numbers, unless that is plain."""
-    name = quote(column.name)
-    if kind == "date":
-        order = {"dmy": ", day first", "mdy": ", month first", None: ""}[column.date_order()]
-        return [f"Read the dates in {name} as days since 1970{order}."]
-    if kind == "duration":
-        return [f"Read the times in {name} as numbers of days."]
-    ways = ["with a decimal comma"] * (column.decimal == ",")
-    if column.unit:
-        ways.append(
-            "as fractions, 5% as 0.05" if column.unit == "%" else f"without {quote(column.unit)}"
-        )
-    return [f"Read the numbers in {name} {' and '.join(ways)}."] * bool(ways)
 
 
 def _with_fill(
@@ -223,7 +203,7 @@ def learn_features(X: Any, y: Any = None) -> tuple[Schema, np.ndarray, list[str]
     """Return the schema of a frame or an array, its features, and notes on what was done."""
     frame, given, notes = as_pandas(X), column_names(X), list[str]()
     if frame is None or holds_numbers(frame):
-        X = as_matrix(X)
+        X = as_matrix(X if frame is None else frame)
     n_rows, width = np.shape(X)
     labeled = np.ones(n_rows, dtype=bool) if y is None else split_labels(aligned(y, frame))[0]
     check_length(n_rows, len(labeled))

@@ -18,7 +18,8 @@ def matches(cells: pa.Array, pattern: str) -> np.ndarray:
 
 def with_plain_signs(cells: pa.Array) -> pa.Array:
     """Write a typesetter's minus, and an accountant's brackets, as a hyphen."""
-    cells = pc.replace_substring_regex(cells, r"^(\p{Sc}?)\(([\d.,\p{Sc}%]+)\)$", r"-\1\2")
+    if pc.any(pc.ends_with(cells, ")")).as_py():
+        cells = pc.replace_substring_regex(cells, r"^(\p{Sc}?)\(([\d.,\p{Sc}%]+)\)$", r"-\1\2")
     return pc.replace_substring(cells, "−", "-")
 
 
@@ -37,6 +38,22 @@ def parse_numbers(cells: pa.Array, decimal: str) -> np.ndarray:
     numbers = np.full(len(cells), np.nan)
     numbers[valid] = pc.replace_substring(digits, decimal, ".").cast(pa.float64())
     return numbers
+
+
+def read_both_ways(cells: pa.Array, stored: np.ndarray) -> dict[str, np.ndarray]:
+    """Return the numbers under each decimal mark. An empty cell has its ``stored`` number."""
+    written = np.asarray(pc.not_equal(cells, ""))
+    cells, point, comma = cells.filter(written), stored.copy(), stored.copy()
+    try:  # Most columns are plain, and then only 1.234 can be read in a second way.
+        point[written] = plain = np.asarray(cells.cast(pa.float64()))
+        places = np.asarray(pc.subtract(pc.binary_length(cells), pc.find_substring(cells, ".")))
+        dotted = np.asarray(pc.match_substring(cells, "."))
+        other, twofold = np.where(dotted, np.nan, plain), dotted & (places == 4)
+        other[twofold] = parse_numbers(cells.filter(twofold), ",")
+        comma[written] = other
+    except pa.ArrowInvalid:
+        point[written], comma[written] = parse_numbers(cells, "."), parse_numbers(cells, ",")
+    return {".": point, ",": comma}
 
 
 def split_unit(cells: pa.Array, present: np.ndarray) -> tuple[pa.Array, str]:

@@ -1,5 +1,6 @@
 """How each column becomes features. Fitting, predicting and the model file share this."""
 
+import unicodedata
 import warnings
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -11,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from rwp.io.column import Column
+from rwp.io.conversion import to_days, to_numbers
 from rwp.io.spelling import loose_spelling, plain_spelling
 from rwp.io.table import Table, as_pandas
 from rwp.io.wording import count, gathering, listing, quote, refuse
@@ -53,14 +55,19 @@ class Quantity:
     def values(self, column: Column, remedy: str = "") -> np.ndarray:
         """Return a column's numbers, with NaN for the missing ones."""
         if self.kind != "number":
-            return column.days(self.kind, self.date_order, remedy)
-        numbers = column.numbers(remedy)
-        if column.unit not in ("", self.unit):
+            return to_days(column, self.kind, self.date_order, remedy)
+        numbers = to_numbers(column, remedy)
+        # A workbook stores an amount without the currency sign that its CSV shows.
+        signed = not self.unit and unicodedata.category(column.unit[-1:] or " ") == "Sc"
+        if column.unit not in ("", self.unit) and not signed:
             fitted = f"in {quote(self.unit)}" if self.unit else "plain numbers"
             raise ValueError(
                 f"{column.where(column.has_number)}: the values are in {quote(column.unit)}, but "
                 f"the fitted ones are {fitted}. Write them alike."
             )
+        large = (np.abs(numbers) > 1) & (self.unit == "%" != column.unit and (self.fill or 0) <= 1)
+        if large.sum() > column.has_number.sum() / 2:
+            raise column.fault(large, "lacks the % that the fitted values have. Write 5% or 0.05.")
         return numbers
 
     def read(self, column: Column, notes: list[str]) -> np.ndarray:
@@ -211,24 +218,26 @@ class Schema:
                 )
         return np.hstack([values, gaps]) if self._marked else values
 
+    def _table(self, X: Any) -> Table | np.ndarray:
+        """Return ``X`` as a table or, if its cells need no reading, as the model's columns."""
+        frame, names = as_pandas(X), column_names(X)
+        numeric = all(getattr(each, "kind", "") == "number" for each in self.features)
+        if frame is None and not numeric:
+            raise ValueError("The model has columns of text or dates, so X must be a DataFrame.")
+        if not self.named or (names is None and numeric):
+            names = tuple(self.columns)
+            if len(shape := np.shape(X)) == 2 and shape[1] != len(names):
+                raise ValueError(f"X has {shape[1]} columns where the model needs {len(names)}.")
+        plain = not (self.missing or any(getattr(each, "unit", "") for each in self.features))
+        if frame is None:
+            return as_matrix(X) if plain else frame_table(pd.DataFrame(as_matrix(X)), names)
+        if numeric and plain and names == tuple(self.columns) and holds_numbers(frame):
+            return as_matrix(frame)
+        return frame_table(frame, names)
+
     def _cells(self, X: Any, notes: list[str]) -> np.ndarray:
-        if not isinstance(X, Table):
-            frame, names = as_pandas(X), column_names(X)
-            plain = all(getattr(each, "kind", "") == "number" for each in self.features)
-            if not self.named or (names is None and plain):
-                names = tuple(self.columns)
-                if len(shape := np.shape(X)) == 2 and shape[1] != len(names):
-                    raise ValueError(
-                        f"X has {shape[1]} columns where the model needs {len(names)}."
-                    )
-            if plain and not self.missing:
-                if frame is None or (names == tuple(self.columns) and holds_numbers(frame)):
-                    return as_matrix(X)
-            elif frame is None and not plain:
-                raise ValueError(
-                    "The model has columns of text or dates, so X must be a DataFrame."
-                )
-            X = frame_table(pd.DataFrame(as_matrix(X)) if frame is None else frame, names)
+        if not isinstance(X, Table) and isinstance(X := self._table(X), np.ndarray):
+            return X
         columns, problems = X.select(self.columns), list[str]()
         values = np.empty((len(columns[0].values), len(columns)))
         for j, (feature, column) in enumerate(zip(self.features, columns, strict=True)):

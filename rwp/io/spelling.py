@@ -5,7 +5,20 @@ import unicodedata
 from collections.abc import Iterable
 
 # In lower case.
-MISSING = {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "\\n", *"?.-–—"}
+MISSING = {
+    "",
+    "na",
+    "n/a",
+    "n.a.",
+    "#n/a",
+    "<na>",
+    "nan",
+    "nat",
+    "null",
+    "(missing)",
+    "\\n",
+    *"?.-–—",
+}
 # These spellings are also a region, an element, names and signs.
 ALSO_VALUES = {"NA", "Na", "na", "Nan", "Nat", "NAT", "nat", "Null", *"?.-–—"}
 _WHOLE_NUMBER = re.compile(r"[-+]?\d+\.0")

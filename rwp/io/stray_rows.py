@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from rwp.io.column import Column
+from rwp.io.conversion import to_numbers
 from rwp.io.table import Table
 
 
@@ -34,7 +35,7 @@ def refuse_stray_rows(table: Table, names: Sequence[str]) -> None:
 
 def _ends_in_total(column: Column) -> bool:
     try:
-        values = np.nan_to_num(column.numbers())
+        values = np.nan_to_num(to_numbers(column))
     except ValueError:  # Reported with the other columns' faults.
         return False
     # A centred or rare column can equal its sum by chance; a true total stands out.

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import pandas as pd
@@ -35,9 +35,14 @@ class Table:
         index_names: Sequence[str] = (),
     ) -> "Table":
         """Gather names and their values. A frame has no ``form``."""
-        columns: list[Column] = []
-        columns += [
-            Column(source, name, values, form or Format(), bool(form), columns)
+
+        @cache
+        def marks() -> set[str]:
+            numeric = (each for each in columns if each.is_readable and not each.has_word.any())
+            return {mark for column in numeric for mark in column.needed_marks}
+
+        columns: list[Column] = [
+            Column(source, name, values, form or Format(), bool(form), marks)
             for name, values in named
         ]
         if not columns or columns[0].values.empty:

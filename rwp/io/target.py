@@ -3,7 +3,8 @@
 import pandas as pd
 
 from rwp.io.column import Column
-from rwp.io.learning import commonest, conversion_notes
+from rwp.io.conversion import conversion_notes, to_days, to_numbers
+from rwp.io.learning import commonest
 from rwp.io.spelling import ALSO_VALUES, one_spelling
 from rwp.io.wording import count, listing, quote
 
@@ -23,10 +24,10 @@ def read_target(column: Column, task: str | None, notes: list[str]) -> tuple[pd.
     if task != "regression" and written and (column.kind == "category" or _two_texts(column)):
         y = _classes(column, notes)
     elif column.kind in ("date", "duration"):
-        y = pd.Series(column.days(column.kind, remedy=_MARK_MISSING))
+        y = pd.Series(to_days(column, column.kind, remedy=_MARK_MISSING))
         notes += conversion_notes(column, column.kind)
     else:
-        y = pd.Series(column.numbers(_MARK_MISSING))
+        y = pd.Series(to_numbers(column, _MARK_MISSING))
         notes += conversion_notes(column, "number")
     labels = sorted(y.dropna().unique())
     if len(labels) == 1:
@@ -52,7 +53,8 @@ def spell_label(label: object) -> str:
 
 
 def _two_texts(column: Column) -> bool:
-    return sum(not column.is_marker(word) for word in column.text.categories) == 2
+    plain = column.has_number.any() and not column.unit  # Then a word is among numbers.
+    return not plain and sum(not column.is_marker(word) for word in column.text.categories) == 2
 
 
 def _classes(column: Column, notes: list[str]) -> pd.Series:

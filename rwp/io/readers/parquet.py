@@ -34,8 +34,10 @@ def read(path: Path, expected: Sequence[str], form: Format) -> Table:
         raise
     except (pa.ArrowException, OSError) as error:
         raise ValueError(f"{path} is damaged, or is not a Parquet file: {error}") from error
-    saved = (schema.pandas_metadata or {}).get("index_columns", [])
-    return Table.of(str(path), named, form, index_names=[as_name(name) for name in saved])
+    saved = schema.pandas_metadata or {}
+    types = {as_name(each["name"]): each["pandas_type"] for each in saved.get("columns", [])}
+    named = [(n, c.astype("category") if types.get(n) == "categorical" else c) for n, c in named]
+    return Table.of(str(path), named, form, (), list(map(as_name, saved.get("index_columns", []))))
 
 
 def _series(column: pa.ChunkedArray) -> pd.Series:

@@ -22,6 +22,7 @@ from rwp.io.table import Table
 from rwp.io.wording import count, quote
 
 MAX_LINE = 10_000_000
+_BATCH = 500  # Rows. Arrow holds text in a fifth of the memory that Python takes.
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _END = "\0"  # A line after the last, which only a quotation that is never closed can swallow.
 
@@ -105,7 +106,7 @@ def _table(path: Path, text: IO[str], expected: Sequence[str], form: Format) -> 
     # A delimiter at the end of the header alone, or of every row alone, shifts nothing.
     widths = {len(cells) for row, cells in top.items() if row > header}
     width = widths.pop() if len(widths) == 1 and min(widths) > max(chunks) else len(names)
-    while batch := list(islice(records, 1 + 200_000 // width)):
+    while batch := list(islice(records, _BATCH)):
         for row, cells in batch:
             if "\n" in "".join(cells) or _END in cells[-1]:
                 _check_quotes(path, row, cells, width, delimiter)

@@ -80,8 +80,9 @@ def read(path: Path, expected: Sequence[str], form: Format) -> Table:
         notes.append(f"Gave the value of {count(len(merges), 'merged cell')} to each row covered.")
     for left, upper, right, lower in merges:
         value = sheet.rows[upper][left] if left == right else _MERGED
+        covered = [j for j in names if left <= j <= right]
         for row in rows[rows.slice_indexer(upper, lower)]:
-            sheet.rows[row] |= dict.fromkeys(range(left, right + 1), value)
+            sheet.rows[row] |= dict.fromkeys(covered, value)
     if hidden := [names[j] for j in names if j in sheet.hidden_columns]:
         notes.append(f"Read the hidden columns too: {listing(hidden)}.")
     if n_hidden := len(sheet.hidden_rows.intersection(rows)):
