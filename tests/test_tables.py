@@ -429,6 +429,7 @@ def test_every_faulty_column_is_named_at_once(load):
 
 def test_a_row_with_no_numbers_is_filled(load):
     data = load(CLEAN + ",a,,\n")
+    assert len(load(with_column("name", "ABCDEFGHIJKL") + "Ann Lee,,,,\n").X) == 13
     assert data.X.iloc[-1].tolist() == [np.median(X[:, 0]), 1, 0, 0, np.median(X[:, 4])]
 
 

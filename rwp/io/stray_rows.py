@@ -17,11 +17,13 @@ def refuse_stray_rows(table: Table, names: Sequence[str]) -> None:
         return
     source, rows = table.source, columns[0].values.index
     bare = ~np.any([column.has_number for column in numeric], axis=0)
-    words = np.sum([column.has_word for column in numeric], axis=0)
-    worded = bare & (words > (len(numeric) < 3))  # Beside one gap, a word is more likely a typo.
+    n_words = np.sum([column.has_word for column in numeric], axis=0)
+    worded = bare & (n_words > (len(numeric) < 3))  # Beside one gap, a word is more likely a typo.
     texts = [column.text for column in table.columns if bare[-1] and column.is_readable]
-    last = [np.sum(text == text[-1]) for text in texts if text[-1]]
-    worded[-1] |= last == [1] and len(numeric) > 1 and bare.sum() == 1  # A lone, unique text.
+    last = [(text[-1], np.sum(text == text[-1])) for text in texts if text[-1]]
+    if len(last) == 1 and len(numeric) > 1 and bare.sum() == 1:
+        [(words, times)] = last
+        worded[-1] |= times == 1 and len(words.split()) > 2  # A sentence, not a row's name.
     if 0 < worded.mean() < 0.5:
         raise ValueError(
             f"{source}, row {rows[worded.argmax()]}: no feature has a number in this row. If it "
