@@ -1,5 +1,7 @@
 """Raw frames give the command's model, and names and masks count everywhere."""
 
+import io
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -144,10 +146,57 @@ def plain():
 
 def test_a_frame_of_numbers_keeps_every_column_in_its_place(plain):
     X, y = plain
-    X = X.assign(t=range(90), shop_id=np.arange(90) % 7, flag=X["a"] > 0)
+    X = X.assign(t=range(90), shop_id=np.arange(90.0) % 7, state_ID=[0, 1] * 45, flag=X["a"] > 0)
     expected = LinearRegression().fit(X[:40], y[:40]).coef_
     assert rwp.SSLDRORegressor(0).fit(X, y).coef_ == pytest.approx(expected)
     assert "state_ID=True" in rwp.encode_features(X.assign(state_ID=X["flag"], k=["u", "v"] * 45))
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, pl.from_pandas])
+def test_a_frame_of_numbers_loses_its_identifier_as_a_file_does(plain, form, tmp_path):
+    X, y = plain[0].assign(patient_id=np.arange(90) ** 2), plain[1].to_numpy()
+    X.assign(y=y).to_csv(tmp_path / "t.csv", index=False)
+    arguments = "fit", str(tmp_path / "t.csv"), "--target=y", "--radius=0.01"
+    with pytest.warns(UserWarning, match="Left out column 'patient_id'"):
+        model = rwp.SSLDRORegressor(0.01).fit(form(X), y)
+    coef = dict(zip(model.schema_.names, model.coef_, strict=True))
+    assert coef == pytest.approx(run_json(*arguments)["coef"])
+    assert model.predict(form(X)) == pytest.approx(X[["a", "b"]] @ model.coef_ + model.intercept_)
+    assert "patient_id" in run_json(*arguments, "--keep=patient_id")["coef"]
+
+
+def test_booleans_with_gaps_are_categories_in_any_frame(plain):
+    X = plain[0].assign(flag=pd.array([True, False, None] * 30))
+    for frame in X, pl.from_pandas(X):
+        assert list(rwp.encode_features(frame))[2:] == ["flag=(missing)", "flag=False", "flag=True"]
+
+
+def test_numbered_columns_in_another_order_are_matched_or_refused(plain):
+    X, y = plain[0].set_axis([0, 1], axis=1), plain[1]
+    turned = X[[1, 0]]
+    model = rwp.SSLDRORegressor(0).fit(turned, y)
+    assert model.predict(X) == pytest.approx(model.predict(turned))
+    assert rwp.add_unlabeled(X, y, turned)[0][90:].to_numpy().tolist() == X.to_numpy().tolist()
+    with pytest.raises(ValueError, match="numbered in another order"):
+        rwp.SSLDRORegressor(0).fit(X, y).predict(turned)
+
+
+def test_a_wild_value_is_reported_under_its_own_column(plain):
+    X = plain[0].assign(kind=["u", "v", "w"] * 30)[["kind", "a", "b"]]
+    X.iloc[70, 2] = 1e9
+    with pytest.warns(UserWarning, match="row 70 .* in column 'b'"):
+        rwp.SSLDRORegressor(ridge=0, cost="sqeuclidean").fit(X, plain[1])
+
+
+@pytest.mark.parametrize(("encoding", "shown"), [("cp1252", "delta*"), ("utf-8", "δ*")])
+def test_a_summary_prints_under_any_encoding(plain, monkeypatch, encoding, shown):
+    model = rwp.SSLDRORegressor("rwp", n_resamples=19, random_state=0)
+    model.fit(plain[0].set_axis(["größe", "Łódź"], axis=1), plain[1])
+    monkeypatch.setattr("sys.stdout", console := io.TextIOWrapper(io.BytesIO(), encoding))
+    summary = model.summary()
+    print(summary, f"{summary}", repr(summary), flush=True)
+    printed = console.buffer.getvalue().decode(encoding)
+    assert (shown in printed, "größe" in printed, "δ*" in summary) == (True, True, True)
 
 
 def test_a_masked_cell_is_missing(plain):
@@ -157,6 +206,7 @@ def test_a_masked_cell_is_missing(plain):
     filled[3, 0] = np.median(np.delete(X[:, 0], 3))
     model, expected = (rwp.SSLDRORegressor(0).fit(each, y) for each in (masked, filled))
     assert model.predict(masked) == pytest.approx(expected.predict(filled))
+    assert model.predict(list(masked)) == pytest.approx(expected.predict(filled))
     assert np.isnan(rwp.add_unlabeled(X, y, masked)[0][93, 0])
     with pytest.raises(ValueError, match="NaN, first at row 3"):
         rwp.solve(masked, y, 0)
@@ -206,6 +256,9 @@ TAKE_COEF = {
     "profile": lambda X, y, coef: rwp.wasserstein_profile(X, y, coef).value,
     "test": lambda X, y, coef: rwp.profile_test(X, y, coef, n_resamples=19, rng=0).statistic,
     "worst case": lambda X, y, coef: rwp.worst_case_loss(X, y, coef, 0.1).value,
+    "smoothed": lambda X, y, coef: (
+        rwp.smoothed_objective(X, y, 0.1, coef=coef, multiplier=1, smoothing=1).value
+    ),
     "region": lambda X, y, coef: rwp.confidence_region(X, y, n_resamples=19, rng=0).contains(coef),
 }
 

@@ -149,6 +149,28 @@ def test_a_replaced_file_keeps_its_permissions_and_its_links(mode):
     assert rwp.load_model("old.json").classes == ("no", "yes")
 
 
+def test_terms_give_each_columns_part():
+    model = rwp.load_model("v1.json")
+    terms = [(term.column, term.coef) for term in model.terms]
+    assert terms == [("age", 0.5), ("kind", {"": 0.0, "a": 2.0})]
+    assert model == rwp.load_model("v1.json") != version_2()
+    terms = version_2(coef={"a": 1, "b=(rare)": 2, "a=(missing)": 3}).terms
+    assert [term.coef for term in terms] == [1, {"u": 0, "(rare)": 2}, 3]
+    assert terms[-1].column == "a=(missing)"
+
+
+@pytest.mark.parametrize("labels", ["", "7"])
+def test_a_row_of_notes_is_not_predicted_but_a_row_of_gaps_is(labels):
+    version_2()
+    header, rows = "name,a,b,y\n", f"Al,1,u,{labels}\nBo,2,u,\nCy,3,u,\n"
+    for text, row in (",,,kg\n" + rows, 2), (rows + "Source: our own survey,,,\n", 5):
+        Path("new.csv").write_text(header + text)
+        result = run("predict", "v2.json", "new.csv")
+        assert (result.exit_code, f"row {row}: no feature has" in result.stderr) == (1, True)
+    Path("new.csv").write_text(header + rows + "Ann Lee,,,\n,NA,,5\n")
+    assert len(predictions("v2.json", "new.csv")) == 5
+
+
 def test_predictions_are_utf8_under_any_console():
     Path("new.csv").write_text("age,kind,town\n2,a,Łódź\n", "utf-8")
     result = CliRunner(charset="cp1252").invoke(main, "predict v1.json new.csv --copy town")

@@ -127,6 +127,7 @@ REFUSED = {
     "infinity": (with_cell(3, "y", "inf"), "row 3, column 'y'.*infinite"),
     "thousands or decimals": ('a,y\n"1,234",1\n5,2\n7,4\n', "'1,234'.*--decimal"),
     "points as thousands": ("a,y\n1.234,1\n987,2\n7,4\n", r"'1\.234'.*--decimal"),
+    "padded or thousands": ("a,y\n12.500,1\n87,2\n1.234,4\n", r"'12\.500'.*--decimal"),
     "points beside semicolons": ("a;y\n1.234;1\n2.500;2\n7.125;4\n", r"'1\.234'.*--decimal"),
     "two decimal marks": (with_cell(2, "weight", '"1,5"'), "'1,5' has a decimal comma"),
     "one unit": (with_cell(2, "weight", "12k"), "'12k' is not a number"),
@@ -385,6 +386,7 @@ def test_dates_become_days(load, style):
         (['"12,34,567"', "1 234", "+1'000"], {}, [1234567, 1234, 1000]),
         (["($5.50)", "$(7)", "$2"], {}, [-5.5, -7, 2]),
         (["1.234", "2.500", "3"], {}, [1.234, 2.5, 3]),
+        (["1.250", "2.750", "-999"], {"missing": ("-999",)}, [1.25, 2.75, 2]),
         (["1.234", "987"], {"decimal": "."}, [1.234, 987]),
         (["2", "4", "-999.900024"], {"missing": ("-999.9",)}, [2, 4, 3]),
         (["2", "100000000", "99999999"], {"missing": ("99999999",)}, [2, 1e8, 50000001]),
@@ -475,6 +477,33 @@ def test_parquet_keeps_its_types_names_and_index(load, tmp_path):
 )
 def test_what_holds_no_values_cannot_spoil_a_workbook(load, tmp_path, change):
     assert_clean(load(name=edited_workbook(tmp_path, {"XFD8": " "}, change)))
+
+
+def test_every_way_to_store_a_cell(load, tmp_path):
+    stored = {
+        "A2": "><v>2.5E-1</v>",
+        "B2": ' t="inlineStr"><is><r><t>a</t></r><rPh sb="0" eb="1"><t>ei</t></rPh></is>',
+        "B3": ' t="inlineStr"><is><t>b</t></is>',
+        "B4": ' t="str"><f>B1</f><v>c</v>',
+        "D3": ' t="e"><v>#N/A</v>',
+    }
+    changes = [
+        (f'<c r="{at}".*?</c>'.encode(), f"<c{xml}</c>".encode()) for at, xml in stored.items()
+    ]
+    assert_clean(
+        load(name=edited_workbook(tmp_path, {"D3": 0}, *changes, (rb'<row r="\d+"', b"<row")))
+    )
+
+    book = openpyxl.Workbook(iso_dates=True)
+    for row in [["day", "flag", "y"], *([datetime.date(1970, 1, d), d > 3, d] for d in (2, 9, 4))]:
+        book.active.append(row)
+    book.active.append([datetime.datetime(1970, 1, 1, 12), False])
+    book.save(tmp_path / "t.xlsx")
+    assert load(name="t.xlsx").X.to_numpy().tolist() == [[1, 0], [8, 1], [3, 1], [0.5, 0]]
+    book.active["A3"].value, book.active["A3"].number_format = 20240131, "yyyy-mm-dd"
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(ValueError, match="row 3, column 'day': 20240131 has a date's format"):
+        load(name="t.xlsx")
 
 
 def test_a_stray_cell_is_named(load, tmp_path):

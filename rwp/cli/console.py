@@ -78,8 +78,10 @@ def respell(text: str) -> str:
 
 def echo(text: str, *, err: bool = False) -> None:
     """Print a line. If its reader has gone, as `head` does, the files must still be written."""
+    from rwp.problems.report import printable
+
     try:
-        click.echo(text, err=err)
+        click.echo(text if err else printable(text), err=err)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), (sys.stderr if err else sys.stdout).fileno())
 

@@ -105,7 +105,7 @@ class _RobustLinearModel(LinearModel):
         rows = np.unique(cells[:, 0])
         if len(rows):
             row, column = cells[0]
-            name = getattr(self, "feature_names_in_", range(sample.X.shape[1]))[column]
+            name = (sample.names or range(sample.X.shape[1]))[column]
             warnings.warn(
                 f"Left {len(rows)} of the unlabeled rows out of the pool, for values far beyond "
                 f"all others: row {row} (counting from 0) has {sample.X[row, column]:g} in "

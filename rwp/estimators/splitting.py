@@ -148,6 +148,9 @@ def _stack(X: Any, pool: Any) -> Any:
             f"{shapes[1]}."
         )
     names, given = column_names(X), column_names(pool)
+    own, other = (tuple(map(str, getattr(each, "columns", ()))) for each in (X, pool))
+    if own and set(own) == set(other):  # Even if they are 0, 1, ...
+        names, given = own, other
     order = None if names is None or given is None else order_of(given, names, "X_unlabeled")
     if sparse.issparse(X) or sparse.issparse(pool):
         return sparse.vstack([sparse.csr_array(unmasked(each)) for each in (X, pool)], "csr")

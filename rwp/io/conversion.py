@@ -40,10 +40,8 @@ def to_numbers(column: Column, remedy: str = "") -> np.ndarray:
 def decimal_mark(column: Column) -> str:
     """Return the user's decimal mark, or the only one that suits the column and its table."""
     point, comma = column.readings.numbers.values()
-    dotted, with_comma = (
-        np.abs(point) < np.abs(comma),
-        np.abs(point) > np.abs(comma),
-    )  # 1.234; 1,234
+    dotted = np.abs(point) < np.abs(comma)  # 1.234
+    with_comma = np.abs(point) > np.abs(comma)  # 1,234
     own = column.needed_marks
     if column.form.decimal or own == {"."} or not (own or dotted.any() or with_comma.any()):
         return column.form.decimal or "."
@@ -57,10 +55,13 @@ def decimal_mark(column: Column) -> str:
     if "," in own:
         odd = np.isnan(point) & ~np.isnan(comma)
         raise column.fault(odd, f"has a decimal comma, and other numbers have a point. {remedy}")
-    # True decimals seldom all have three places beside whole hundreds.
-    beside_hundreds = dotted.any() and (np.abs(point[point == comma]) >= 100).any()
+    # True decimals seldom all have three places beside whole hundreds, and a program that writes
+    # 12.5 as 12.500 would write 87 as 87.000.
+    whole = np.abs(point[(point == comma) & ~column.is_code(point)])
+    padded = (comma[dotted] % 10 == 0).any()
+    beside_whole = dotted.any() and (whole >= (10 if padded else 100)).any()
     usual = marks == {"."} or not (marks or with_comma.any() or column.form.delimiter == ";")
-    if beside_hundreds or not usual:
+    if beside_whole or not usual:
         raise column.fault(dotted | with_comma, f"may have decimals or thousands. {remedy}")
     return "."
 

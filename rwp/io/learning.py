@@ -4,6 +4,7 @@ Of the target, only which rows are labeled counts, never the labels.
 """
 
 import re
+import warnings
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -202,25 +203,44 @@ def _categories(
 def learn_features(X: Any, y: Any = None) -> tuple[Schema, np.ndarray, list[str]]:
     """Return the schema of a frame or an array, its features, and notes on what was done."""
     frame, given, notes = as_pandas(X), column_names(X), list[str]()
-    if frame is None or holds_numbers(frame):
-        X = as_matrix(X if frame is None else frame)
+    if frame is None:
+        X = as_matrix(X)
+    elif holds_numbers(frame):
+        X = _without_identifiers(frame, notes)
+        given, X = given and tuple(map(str, X.columns)), as_matrix(X)
     n_rows, width = np.shape(X)
     labeled = np.ones(n_rows, dtype=bool) if y is None else split_labels(aligned(y, frame))[0]
     check_length(n_rows, len(labeled))
     names = given or [f"x{j}" for j in range(width)]
     if isinstance(X, np.ndarray):
-        # No column is left out, so that the coefficients stand in the order of the columns.
         columns = zip(names, X.T, strict=True)
         features = tuple(_with_fill(Quantity(n), v, labeled, notes) for n, v in columns)
         schema = Schema(features, named=given is not None)
-        for name, values in zip(names, X.T, strict=True):
-            if _IDENTIFIER.fullmatch(name) and len(np.unique(values)) > 2:
-                notes.append(f"Used {quote(name)} as a feature. If it is an identifier, drop it.")
     else:
         X, problems = frame_table(frame, given), list[str]()
         kinds = choose_columns(X, notes, problems)
         schema = learn_schema(kinds, [X], labeled, notes, problems)
     return schema, schema.encode(X), notes
+
+
+def _without_identifiers(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """Leave out the integers that are named as identifiers. Floats may be encoded already."""
+    left_out = [
+        name
+        for name, values in frame.items()
+        if values.dtype.kind in "iu"
+        and _IDENTIFIER.fullmatch(str(name))
+        and not values.dropna().isin([0, 1]).all()
+    ]
+    if not 0 < len(left_out) < frame.shape[1]:
+        return frame
+    notes += [
+        f"Left out column {quote(str(name))} as an identifier; as floats it is a feature."
+        for name in left_out
+    ]
+    # Of a frame of numbers, callers expect a coefficient for each column.
+    warnings.warn(" ".join(notes), UserWarning, stacklevel=2)
+    return frame.drop(columns=left_out)
 
 
 def encode_features(X: Any, y: Any = None) -> pd.DataFrame:

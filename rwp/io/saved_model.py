@@ -7,7 +7,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rwp import __version__
-from rwp.io.schema import Schema
+from rwp.io.schema import Categories, Schema
+
+
+@dataclass(frozen=True)
+class Term:
+    """A column's part in the prediction.
+
+    ``coef`` multiplies a column of numbers. For a column of text it maps each category to what
+    that adds: "" is the missing one, and "(rare)" the pooled ones. ``column`` is None if the
+    features had no names.
+    """
+
+    column: str | None
+    coef: Any
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +38,8 @@ class SavedModel:
     link : {"identity", "log", "logit", "softmax"}
         What the linear prediction is: the target or a class's score, the target's logarithm, a
         class's log-odds against the rest, or its log-probability up to a constant.
+    terms : tuple of Term
+        ``coef`` by column and category, and then by the mark of each missing number.
     about : dict
         How the model was fitted, for the record. Prediction never reads it.
     """
@@ -57,6 +72,24 @@ class SavedModel:
                 "standardized": bool(model.standardize),
             },
         )
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, SavedModel) and all(
+            np.array_equal(value, vars(other)[name]) for name, value in vars(self).items()
+        )
+
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        """Each column's part in the prediction."""
+        terms, start = [], 0
+        for each in self.schema.features:
+            part = self.coef[start : (start := start + len(each.names))]
+            coef = part[0].tolist()
+            if isinstance(each, Categories):
+                groups = [*each.categories, *["(rare)"] * each.pooled]
+                coef = dict(zip(groups, (each.codes[:-1] @ part).tolist(), strict=True))
+            terms.append(Term(each.column if self.schema.named else None, coef))
+        return (*terms, *map(Term, self.schema.names[start:], self.coef[start:].tolist()))
 
     @property
     def has_probabilities(self) -> bool:

@@ -224,6 +224,14 @@ class Schema:
         numeric = all(getattr(each, "kind", "") == "number" for each in self.features)
         if frame is None and not numeric:
             raise ValueError("The model has columns of text or dates, so X must be a DataFrame.")
+        labels = () if frame is None else tuple(map(str, frame.columns))
+        if set(labels) >= set(self.columns) and self.named:  # Even if they are 0, 1, ...
+            names = labels
+        elif not self.named and names and set(X.columns) == set(range(len(names))):
+            raise ValueError(
+                "The model takes columns by position, and those of X are numbered in another "
+                "order. Pass X.sort_index(axis=1), or X.to_numpy() to keep the order."
+            )
         if not self.named or (names is None and numeric):
             names = tuple(self.columns)
             if len(shape := np.shape(X)) == 2 and shape[1] != len(names):
@@ -274,8 +282,9 @@ class Schema:
 
 
 def holds_numbers(frame: pd.DataFrame) -> bool:
-    """Whether every column is stored as numbers or booleans."""
-    return all(dtype.kind in "biufc" for dtype in frame.dtypes)
+    """Whether every column is stored as numbers, or as booleans. With gaps those are categories."""
+    kinds = np.array([dtype.kind for dtype in frame.dtypes], dtype=str)
+    return set(kinds) <= set("biufc") and not frame.loc[:, kinds == "b"].isna().any(axis=None)
 
 
 def frame_table(frame: pd.DataFrame, names: Sequence[str] | None) -> Table:

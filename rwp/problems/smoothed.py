@@ -6,11 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rwp.problems.moves import AllowedMoves
-from rwp.problems.profile import checked_coef
 from rwp.transport.checks import check_nonnegative, check_positive
 from rwp.transport.costs import CostLike, as_cost
 from rwp.transport.losses import Loss, as_loss
-from rwp.transport.sample import as_sample
+from rwp.transport.sample import as_sample, checked_coef
 from rwp.transport.search import Moves, MoveSearch
 
 _MOVES_PER_BLOCK = 2**16
@@ -64,7 +63,7 @@ def smoothed_objective(
     """
     loss = as_loss(loss)
     sample = as_sample(X, y, classification=loss.classification)
-    theta = np.append(checked_coef(coef, sample.X.shape[1]), intercept)
+    theta = np.append(checked_coef(coef, sample.X.shape[1], sample.names), intercept)
     if not np.isfinite(theta[-1]):
         raise ValueError(f"intercept must be a finite number; got {intercept!r}.")
     program = SmoothedProgram(

@@ -114,6 +114,8 @@ def as_matrix(X: Any) -> np.ndarray:
 
 def unmasked(X: Any) -> Any:
     """Return a masked array with NaN in its masked cells, and anything else as it is."""
+    if isinstance(X, list | tuple) and any(map(np.ma.isMaskedArray, X)):
+        X = np.ma.stack(X)
     return np.where(np.ma.getmaskarray(X), np.nan, X.data) if np.ma.isMaskedArray(X) else X
 
 

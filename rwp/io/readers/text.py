@@ -22,7 +22,9 @@ from rwp.io.table import Table
 from rwp.io.wording import count, quote
 
 MAX_LINE = 10_000_000
-_BATCH = 500  # Rows. Arrow holds text in a fifth of the memory that Python takes.
+# Rows. Arrow holds text in a fifth of the memory that Python takes, and a batch that leaves the
+# processor's cache is slow to transpose.
+_BATCH = 200
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _END = "\0"  # A line after the last, which only a quotation that is never closed can swallow.
 

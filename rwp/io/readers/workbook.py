@@ -1,7 +1,8 @@
 """A workbook's sheet, with its merged cells, hidden cells and formulas.
 
 openpyxl's `load_workbook` fails on styles and views that spreadsheets accept, and its streaming
-mode shows neither merges nor what is hidden. So its parser gets only the parts that hold values.
+mode shows neither merges nor what is hidden. In calamine one stray cell takes gigabytes. So
+openpyxl finds the parts, and the cells are taken from the sheet's XML.
 """
 
 import re
@@ -11,16 +12,17 @@ import zlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
-from xml.etree.ElementTree import ParseError, fromstring, iterparse
+from xml.etree.ElementTree import Element, ParseError, fromstring, iterparse
 
 import pandas as pd
 from openpyxl.reader.excel import ExcelReader
 from openpyxl.styles.numbers import BUILTIN_FORMATS, is_date_format, is_timedelta_format
-from openpyxl.utils import range_boundaries
+from openpyxl.utils import column_index_from_string, range_boundaries
+from openpyxl.utils.datetime import from_excel, from_ISO8601
 from openpyxl.utils.escape import unescape
-from openpyxl.worksheet._reader import WorkSheetParser
 
 from rwp.io.column import Unreadable
 from rwp.io.format import Format
@@ -121,49 +123,63 @@ def _load(path: Path, wanted: str | None) -> tuple[_Sheet, list[str]]:
 
 
 def _parse(book: ExcelReader, source: IO[bytes]) -> _Sheet:
-    parser = WorkSheetParser(source, book.shared_strings, True, book.wb.epoch, *_time_styles(book))
     # XlsxWriter stores 0 for every formula, and asks the spreadsheet to calculate on opening.
     settings = book.archive.read(book.parser.workbook_part_name)
-    placeholders = (None, 0) if re.search(rb'fullCalcOnLoad="(1|true)"', settings) else (None,)
-    sheet = _Sheet()
+    placeholders = ("", 0) if re.search(rb'fullCalcOnLoad="(1|true)"', settings) else ("",)
+    sheet, times, row = _Sheet(), _time_styles(book), 0
     for _, element in iterparse(source):
-        tag, hidden = element.tag.rpartition("}")[2], element.get("hidden") in ("1", "true")
+        if (tag := element.tag.rpartition("}")[2]) not in ("row", "col", "mergeCell"):
+            continue
+        hidden = element.get("hidden") in ("1", "true")
         if tag == "row":
-            row, cells = parser.parse_row(element)
-            for cell, node in zip(cells, element, strict=True):
-                value = cell["value"]
+            row, j = int(float(element.get("r", row + 1))), 0
+            space = element.tag.removesuffix(tag)
+            for cell in element.findall(space + "c"):
+                letters = cell.get("r", "").rstrip("0123456789")
+                j = column_index_from_string(letters) if letters else j + 1
+                value = _value(book, cell, space, times)
                 # A result of "" has no value either, but is typed as text.
-                if (
-                    value in placeholders
-                    and node.get("t") != "str"
-                    and node.find("{*}f") is not None
-                ):
+                formula = cell.find(space + "f") is not None and cell.get("t") != "str"
+                if formula and value in placeholders:
                     value = _UNCALCULATED
-                if value is not None and (
-                    not isinstance(value, str) or (value := unescape(value)).strip()
-                ):
-                    sheet.rows[row][cell["column"]] = value
+                if not isinstance(value, str) or (value := unescape(value)).strip():
+                    sheet.rows[row][j] = value
             sheet.hidden_rows.update([row] * hidden)
-            parser.row_dimensions.clear()
             element.clear()
-        elif tag == "col" and hidden:
-            sheet.hidden_columns.update(
-                range(int(element.attrib["min"]), min(int(element.attrib["max"]), 2**14) + 1)
-            )
         elif tag == "mergeCell":
             sheet.merges.append(range_boundaries(element.get("ref")))
+        elif hidden:
+            first, last = int(element.attrib["min"]), int(element.attrib["max"])
+            sheet.hidden_columns.update(range(first, min(last, 2**14) + 1))
     return sheet
 
 
-def _time_styles(book: ExcelReader) -> tuple[set[int], set[int]]:
-    """Return the styles that show a number as a date or time, and as a duration."""
-    styles = fromstring(
-        book.archive.read("xl/styles.xml") if "xl/styles.xml" in book.valid_files else "<_/>"
-    )
+def _value(book: ExcelReader, cell: Element, space: str, times: dict[int, bool]) -> Any:
+    """Return a cell's stored value, or "". ``space`` is the XML namespace."""
+    kind, text = cell.get("t", "n"), cell.findtext(space + "v")
+    if kind == "inlineStr":
+        runs = chain(cell.iterfind("*/{*}t"), cell.iterfind("*/{*}r/{*}t"))
+        return "".join(run.text or "" for run in runs)
+    if not text or kind in ("str", "e"):
+        return text or ""
+    if kind == "s":
+        return book.shared_strings[int(text)]
+    if kind != "n":
+        return text in ("1", "true") if kind == "b" else from_ISO8601(text)
+    number = int(text) if text.lstrip("-").isdigit() else float(text)
+    if (style := int(cell.get("s") or 0)) not in times:
+        return number
+    try:
+        return from_excel(number, book.wb.epoch, timedelta=times[style])
+    except (OverflowError, ValueError):
+        return Unreadable(f"{number} has a date's format, but is no date. Format it as a number.")
+
+
+def _time_styles(book: ExcelReader) -> dict[int, bool]:
+    """Return the styles that show a number as a date or a time, and whether as a duration."""
+    part = "xl/styles.xml"
+    styles = fromstring(book.archive.read(part) if part in book.valid_files else "<_/>")
     own = {int(f.attrib["numFmtId"]): f.get("formatCode") for f in styles.iterfind("{*}numFmts/*")}
     known = BUILTIN_FORMATS | own
     codes = [known.get(int(style.get("numFmtId", 0))) for style in styles.iterfind("{*}cellXfs/*")]
-    return (
-        {style for style, code in enumerate(codes) if is_date_format(code)},
-        {style for style, code in enumerate(codes) if is_timedelta_format(code)},
-    )
+    return {k: is_timedelta_format(code) for k, code in enumerate(codes) if is_date_format(code)}
