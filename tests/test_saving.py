@@ -169,6 +169,8 @@ def test_a_row_of_notes_is_not_predicted_but_a_row_of_gaps_is(labels):
         assert (result.exit_code, f"row {row}: no feature has" in result.stderr) == (1, True)
     Path("new.csv").write_text(header + rows + "Ann Lee,,,\n,NA,,5\n")
     assert len(predictions("v2.json", "new.csv")) == 5
+    Path("new.csv").write_text(header + rows * 4 + "Total,24,,\n")
+    assert "row 14: this row holds the totals" in run("predict", "v2.json", "new.csv").stderr
 
 
 def test_predictions_are_utf8_under_any_console():

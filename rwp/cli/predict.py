@@ -37,7 +37,7 @@ def predict(
     in FILE, its prediction and, for a logistic model, the probability of the positive class.
     """
     from rwp.io.readers import read_table
-    from rwp.io.stray_rows import refuse_rows_of_notes
+    from rwp.io.stray_rows import refuse_stray_new_rows
 
     if file.suffix.lower() == ".json" and model_file.suffix.lower() != ".json":
         raise click.UsageError(f"The model comes first: rwp predict {file} {model_file}")
@@ -51,7 +51,7 @@ def predict(
     table = read_table(file, names, replace(form, missing=(*form.missing, *model.schema.missing)))
     notes = list(table.notes)
     model.schema.read(table, notes)
-    refuse_rows_of_notes(table, names)
+    refuse_stray_new_rows(table, names)
     columns: dict[str, list[Any]] = {"row": table.columns[0].values.index.tolist()}
     for column in map(table.__getitem__, copy):
         name = f"{column.name} (input)" if column.name in _OWN_COLUMNS else column.name

@@ -15,39 +15,38 @@ def refuse_stray_rows(table: Table, names: Sequence[str]) -> None:
     numeric = [column for column in columns if column.kind == "number"]
     if not numeric:
         return
-    source, rows = table.source, columns[0].values.index
     bare = ~np.any([column.has_number for column in numeric], axis=0)
     n_words = np.sum([column.has_word for column in numeric], axis=0)
     worded = bare & (n_words > (len(numeric) < 3))  # Beside one gap, a word is more likely a typo.
     if bare[-1] and len(numeric) > 1 and bare.sum() == 1:
         worded[-1] |= _ends_in_sentence(table)
-    _refuse(table, worded)
+    _refuse(table, worded, numeric)
+
+
+def refuse_stray_new_rows(table: Table, names: Sequence[str]) -> None:
+    """Do the same in rows to predict, where a unit or a note may stand in any column."""
+    columns = table.select(names)
+    worded = blank = ~np.any([column.has_number | column.has_word for column in columns], axis=0)
+    if blank.any():
+        readable = [column for column in table.columns if column.is_readable]
+        # A row's name has others like it in its column.
+        alone = [column.has_word for column in readable if not column.has_word[~blank].any()]
+        numbered = np.any([column.has_number for column in readable], axis=0)
+        worded = blank & np.any(alone, axis=0) & ~numbered
+        worded[-1] |= blank[-1] and _ends_in_sentence(table)
+    _refuse(table, worded, [column for column in columns if column.kind == "number"])
+
+
+def _refuse(table: Table, worded: np.ndarray, numeric: Sequence[Column]) -> None:
+    source, rows = table.source, table.columns[0].values.index
+    if 0 < worded.mean() < 0.5:
+        raise ValueError(
+            f"{source}, row {rows[worded.argmax()]}: no feature has a number in this row. If it "
+            "holds units, a note or a second header, remove it."
+        )
     if len(rows) >= 10 and any(map(_ends_in_total, numeric)):
         raise ValueError(
             f"{source}, row {rows[-1]}: this row holds the totals of the rows above it. Remove it."
-        )
-
-
-def refuse_rows_of_notes(table: Table, names: Sequence[str]) -> None:
-    """Refuse a new row that has only a note or a unit, in a column that the model does not read."""
-    blank = np.ones(len(table.columns[0].values), dtype=bool)
-    for column in table.select(names):
-        blank &= ~(column.has_number | column.has_word)
-        if not blank.any():
-            return
-    others = [column for column in table.columns if column.is_readable]
-    # A row's name has others like it in its column.
-    alone = [column.has_word for column in others if not column.has_word[~blank].any()]
-    worded = blank & np.any(alone, axis=0) & ~np.any([c.has_number for c in others], axis=0)
-    worded[-1] |= blank[-1] and _ends_in_sentence(table)
-    _refuse(table, worded)
-
-
-def _refuse(table: Table, worded: np.ndarray) -> None:
-    if 0 < worded.mean() < 0.5:
-        raise ValueError(
-            f"{table.source}, row {table.columns[0].values.index[worded.argmax()]}: no feature has "
-            "a number in this row. If it holds units, a note or a second header, remove it."
         )
 
 
