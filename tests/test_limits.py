@@ -1,9 +1,11 @@
 """A job past the documented size limits is refused before it takes the memory."""
 
+import gzip
 import os
 import subprocess
 import sys
 
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -53,6 +55,27 @@ def test_too_many_categories_are_refused_before_they_are_encoded(tmp_path):
     table = pd.DataFrame({f"x{j}": words for j in range(51)}).assign(y=pd.Series([1, 2, 3]))
     table.to_csv(tmp_path / "wide.csv", index=False)
     assert_command_refuses("fit wide.csv --target y", "the limit is 5,000", tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("piece", "message"), [(b"1,2\n", "20,000,000 rows"), (b"1,2,", "line past")]
+)
+def test_a_small_file_that_unpacks_without_end_is_refused(tmp_path, piece, message):
+    (tmp_path / "t.csv.gz").write_bytes(
+        gzip.compress(b"a,y\n") + gzip.compress(piece * 10**6) * 2000
+    )
+    assert_command_refuses("fit t.csv.gz --target y", message, tmp_path)
+
+
+def test_a_stray_cell_far_to_the_right_costs_no_memory(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["a", "y"], *([i % 7, i % 5] for i in range(9000))]:
+        book.active.append(row)
+    book.active["XFD8"] = " "
+    book.save(tmp_path / "t.xlsx")
+    arguments = "fit", "t.xlsx", "--target=y", "--radius=0"
+    result = run_capped("from rwp.cli import main; main()", *arguments, folder=tmp_path)
+    assert (result.returncode, "9,000 labeled" in result.stdout) == (0, True)
 
 
 @pytest.mark.parametrize(

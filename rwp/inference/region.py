@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rwp.inference.extremes import farthest
-from rwp.problems.profile import checked_coef
 from rwp.problems.report import Summary, report
 from rwp.radius.bootstrap import bootstrap_draws, prior_notes
 from rwp.radius.ranks import quantile_ranks
@@ -17,6 +16,7 @@ from rwp.radius.sampling_bias import sampling_notes
 from rwp.transport.checks import check_count, check_fraction
 from rwp.transport.costs import CostLike
 from rwp.transport.losses import Loss
+from rwp.transport.sample import checked_coef
 from rwp.transport.units import standardize
 
 MAX_REGION_FEATURES = 200
@@ -51,7 +51,8 @@ class ConfidenceRegion:
 
     def contains(self, coef: ArrayLike) -> bool:
         """Return whether R_n(coef) ≤ δ*. Unlike the ranges, this is exact."""
-        return self._request.profile(checked_coef(coef, len(self.coef))) <= self.radius
+        coef = checked_coef(coef, len(self.coef), self._request.sample.names)
+        return self._request.profile(coef) <= self.radius
 
     def outline(self, first: int, second: int, *, n_directions: int = 36) -> np.ndarray:
         """Return the region's extreme points in the plane of two coefficients, given by position.

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rwp.problems.profile import checked_coef
 from rwp.problems.report import Summary, report
 from rwp.radius.bootstrap import bootstrap_draws, prior_notes
 from rwp.radius.ranks import effective_count
@@ -14,6 +13,7 @@ from rwp.radius.request import Request
 from rwp.radius.sampling_bias import sampling_notes
 from rwp.transport.costs import CostLike
 from rwp.transport.losses import Loss
+from rwp.transport.sample import checked_coef
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,7 +93,7 @@ def profile_test(
     0.01
     """
     request = Request.of(X, y, loss, cost, fit_intercept, n_resamples, rng, n_jobs, ridge)
-    coef = checked_coef(coef, request.sample.X.shape[1])
+    coef = checked_coef(coef, request.sample.X.shape[1], request.sample.names)
     draws = bootstrap_draws(request)
     statistic = request.profile(coef)
     reaching = draws.reaching(statistic)
