@@ -19,7 +19,9 @@ COLUMNS = {
 
 
 def screen(*columns, names=None):
-    return screen_pool(Sample(np.column_stack(columns), np.arange(LABELS), np.ones(LABELS)), names)
+    return screen_pool(
+        Sample(np.column_stack(columns), np.arange(LABELS), np.ones(LABELS), names=names)
+    )
 
 
 @pytest.mark.parametrize("kind", COLUMNS)

@@ -1,11 +1,15 @@
 import numpy as np
+import pandas as pd
 import pytest
+from click.testing import CliRunner
 from problems import random_problem
+from reference import Dense
 
 import rwp
+from rwp.cli import main
 
 
-@pytest.mark.parametrize("radius", ["auto", "cv"])
+@pytest.mark.parametrize("radius", ["auto", "cv", "rwp", 0.01])
 @pytest.mark.parametrize("code", [30, -999])
 def test_a_wild_unlabeled_value_changes_nothing(radius, code):
     X, y, _ = random_problem(0, n=40, pool=200, d=3)
@@ -21,6 +25,54 @@ def test_a_wild_unlabeled_value_changes_nothing(radius, code):
     np.testing.assert_array_equal(model.coef_, clean.coef_)
     plan = np.delete(model.solution_.plan.toarray(), rows, axis=1)
     np.testing.assert_array_equal(plan, clean.solution_.plan.toarray())
+
+
+def with_code():
+    X, y, _ = random_problem(0, n=40, pool=200, d=3)
+    row = np.flatnonzero(np.isnan(y))[0]
+    clean = np.delete(X, row, 0), np.delete(y, row)
+    X[row, 1] = -999
+    return X, y, clean
+
+
+def test_screening_can_be_turned_off():
+    X, y, _ = with_code()
+    model = rwp.SSLDRORegressor(0.01, screen=False, standardize=False).fit(X, y)
+    assert model.coef_ == pytest.approx(rwp.solve(X, y, 0.01).coef)
+    assert len(model.ignored_rows_) == 0
+
+
+def test_a_code_does_not_change_the_units_of_a_given_radius():
+    X, y, clean = with_code()
+    result = rwp.select_radius(X, y, confidence_level=0.2, n_resamples=19, rng=0)
+    with pytest.warns(UserWarning, match="-999"):
+        model = rwp.SSLDRORegressor(result).fit(X, y)
+    assert model.coef_ == pytest.approx(rwp.solve(*clean, result.radius).coef, abs=1e-4)
+
+
+@pytest.mark.parametrize("command", [["fit", "--radius", "0.01"], ["radius"], ["profile"]])
+def test_every_command_screens_the_pool(command, tmp_path):
+    X, y, clean = with_code()
+
+    def run(X, y, *options):
+        pd.DataFrame(X, columns=list("abc")).assign(y=y).to_csv(tmp_path / "t.csv", index=False)
+        words = [str(tmp_path / "t.csv"), "--target", "y", "--n-resamples", "19", "--json"]
+        return CliRunner().invoke(main, [*command, *words, *options])
+
+    found, expected = run(X, y), run(*clean).stdout
+    assert found.stdout == expected != run(X, y, "--no-screen").stdout
+    assert "-999 in column 'b'" in found.stderr
+    assert "--no-screen" in found.stderr
+
+
+def test_the_test_and_the_function_solve_one_profile():
+    X, y, coef = random_problem(1, n=30, pool=60, d=3)
+    row = np.flatnonzero(np.isnan(y))[0]
+    X[row, 0] = 1e12
+    tested = rwp.profile_test(X, y, coef, n_resamples=19, rng=0).statistic
+    assert tested == rwp.wasserstein_profile(X, y, coef, intercept="free").value
+    # One more destination can only lower the cost.
+    assert tested <= Dense(np.delete(X, row, 0), np.delete(y, row)).profile(coef, "free") + 1e-9
 
 
 def test_cross_validation_skips_a_separable_fold():

@@ -18,7 +18,8 @@ from rwp.io.stray_rows import refuse_stray_rows
 from rwp.io.target import read_target, spell_label
 from rwp.io.wording import gathering, listing, quote
 from rwp.transport.losses import LOSSES
-from rwp.transport.sample import as_features
+from rwp.transport.sample import as_features, as_sample
+from rwp.transport.screening import screen_pool
 from rwp.transport.units import standardize
 
 
@@ -37,6 +38,19 @@ class Dataset:
     schema: Schema
     notes: tuple[str, ...] = ()
     truth: pd.Series | None = None
+
+    def screened(self, method: Method) -> "Dataset":
+        """Return the data less the unlabeled rows that hold an outlier, with a warning."""
+        if not method.screen:
+            return self
+        sample = as_sample(self.X, self.y, classification=self.task != "regression")
+        _, rows, warning = screen_pool(sample)
+        if warning is None:
+            return self
+        warnings.warn(f"{warning} To keep such rows, pass --no-screen.", stacklevel=2)
+        truth = None if self.truth is None else self.truth.drop(self.X.index[rows])
+        X, y = (part.drop(self.X.index[rows]) for part in (self.X, self.y))
+        return replace(self, X=X, y=y, truth=truth)
 
     def in_units(self, method: Method) -> tuple[np.ndarray, np.ndarray]:
         """Return the features in the units of the radius, and what each was divided by."""

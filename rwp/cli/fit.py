@@ -89,6 +89,7 @@ def fit(
         method.check_profile()
     data = load_dataset(source, form, method.seed, method.loss, needs_pool=support == "pool")
     echo(data.summary(), err=as_json)
+    data = data.screened(method)
     estimator = rwp.SSLDRORegressor if data.task == "regression" else rwp.SSLDROClassifier
     model = estimator(
         radius,
@@ -98,6 +99,7 @@ def fit(
         support=support,
         fit_intercept=method.fit_intercept,
         standardize=method.standardize,
+        screen=False,
         confidence_level=method.confidence_level,
         n_resamples=method.n_resamples,
         random_state=method.seed,

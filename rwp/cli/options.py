@@ -50,6 +50,7 @@ class Method:
     cost: str | None
     fit_intercept: bool
     standardize: bool
+    screen: bool
     confidence_level: float
     n_resamples: int
     seed: int
@@ -267,6 +268,12 @@ method_options = _group(
         default=True,
         show_default=True,
         help="Measure distances, and so the radius, in standard deviations of the features.",
+    ),
+    click.option(
+        "--screen/--no-screen",
+        default=True,
+        show_default=True,
+        help="Leave out unlabeled rows with a value far beyond all others, such as -999.",
     ),
     click.option(
         "--confidence-level",

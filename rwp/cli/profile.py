@@ -50,6 +50,7 @@ def profile(
     method.check_profile()
     data = load_dataset(source, form, method.seed, method.loss)
     click.echo(data.summary(), err=as_json)
+    data = data.screened(method)
     names = data.schema.names
     coef = _parse_coef(given, names)
     X, scale = data.in_units(method)

@@ -45,6 +45,7 @@ def radius(
     method.check_profile(rule)
     data = load_dataset(source, form, method.seed, method.loss, needs_pool=support == "pool")
     click.echo(data.summary(), err=as_json)
+    data = data.screened(method)
     X, _ = data.in_units(method)
     with announce_compilation():
         selection = rwp.select_radius(

@@ -5,6 +5,8 @@ import numpy as np
 from rwp.radius.results import RadiusResult
 from rwp.transport.costs import CostLike, as_cost, name_cost
 from rwp.transport.losses import Loss
+from rwp.transport.sample import Sample
+from rwp.transport.screening import feature_scales
 from rwp.transport.units import standardize
 
 
@@ -40,14 +42,16 @@ def _has_equality(first: object, second: object) -> bool:
 
 
 def in_units_of(
-    given: RadiusResult, X: np.ndarray, center: bool
+    given: RadiusResult, sample: Sample, center: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return what `standardize` does, but with the features at the scales that δ* was chosen on."""
+    X = sample.X
     if len(given.scales) != X.shape[1]:
         raise ValueError(
             f"This radius was chosen on {len(given.scales)} features, but X has {X.shape[1]}. "
             'Choose it on the same features, or use radius="rwp".'
         )
     features, mean, scale = standardize(X, center=center)
-    scales = np.where(given.scales, given.scales, 1.0)
-    return features * scales, mean, scale / scales
+    own, wanted = feature_scales(sample), np.array(given.scales)
+    ratio = np.divide(own, wanted, out=scale.copy(), where=own * wanted > 0)
+    return features * (scale / ratio), mean, ratio

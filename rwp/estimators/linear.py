@@ -26,7 +26,7 @@ from rwp.problems.results import FitResult
 from rwp.radius.results import RadiusResult
 from rwp.radius.selection import select_radius
 from rwp.solvers.working_set import MAX_ITER, TOL
-from rwp.transport.checks import check_count, check_fraction, check_nonnegative
+from rwp.transport.checks import check_count, check_flag, check_fraction, check_nonnegative
 from rwp.transport.costs import CostLike
 from rwp.transport.losses import LogisticLoss, Loss, SquaredLoss, as_loss
 from rwp.transport.sample import Sample
@@ -49,6 +49,7 @@ class _RobustLinearModel(LinearModel):
         support: str = "pool",
         fit_intercept: bool = True,
         standardize: bool = True,
+        screen: bool = True,
         confidence_level: float = 0.95,
         n_resamples: int = 999,
         tol: float = TOL,
@@ -63,6 +64,7 @@ class _RobustLinearModel(LinearModel):
         self.support = support
         self.fit_intercept = fit_intercept
         self.standardize = standardize
+        self.screen = screen
         self.confidence_level = confidence_level
         self.n_resamples = n_resamples
         self.tol = tol
@@ -83,13 +85,15 @@ class _RobustLinearModel(LinearModel):
             n_jobs=self.n_jobs,
         )
         sample = self._checked_sample(X, y)
-        ignored = self._wild_rows(sample) if self.radius in ("auto", "cv") else np.arange(0)
-        if len(ignored):
-            sample = without_rows(sample, ignored)
+        ignored = np.arange(0)
+        if check_flag("screen", self.screen):
+            sample, ignored, warning = screen_pool(sample)
+            if warning:
+                warnings.warn(f"{warning} To keep such rows, pass screen=False.", stacklevel=2)
         mean, scale = np.zeros(sample.X.shape[1]), np.ones(sample.X.shape[1])
         selection = self.radius if isinstance(self.radius, RadiusResult) else None
         if selection is not None:
-            features, mean, scale = in_units_of(selection, sample.X, self.fit_intercept)
+            features, mean, scale = in_units_of(selection, sample, self.fit_intercept)
             sample = replace(sample, X=features)
         elif self.standardize:
             features, mean, scale = standardize(sample.X, center=self.fit_intercept)
@@ -114,21 +118,6 @@ class _RobustLinearModel(LinearModel):
         coef = self.solution_.coef / scale
         self._store(coef, self.solution_.intercept - float(mean @ coef), sample.classes)
         return self
-
-    def _wild_rows(self, sample: Sample) -> np.ndarray:
-        cells = wild_cells(sample)
-        rows = np.unique(cells[:, 0])
-        if len(rows):
-            row, column = cells[0]
-            name = (sample.names or range(sample.X.shape[1]))[column]
-            warnings.warn(
-                f"Left {len(rows)} of the unlabeled rows out of the pool, for values far beyond "
-                f"all others: row {row} (counting from 0) has {sample.X[row, column]:g} in "
-                f"column {name!r}. If that is a code for a missing value, correct it.",
-                UserWarning,
-                stacklevel=3,
-            )
-        return rows
 
     def _checked_loss(self) -> Loss:
         loss = self._usual_loss if self.loss is None else as_loss(self.loss)
@@ -271,6 +260,8 @@ class SSLDRORegressor(RegressorMixin, _RobustLinearModel):
     standardize : bool
         Whether to standardise the features over all rows. The radius and the ridge then apply
         to the standardised features. ``coef_`` is always in the original units.
+    screen : bool
+        Whether to leave out, with a warning, unlabeled rows with a value far beyond all others.
     fit_intercept, tol, max_iter, n_jobs
         As in `solve`.
     confidence_level, n_resamples, random_state
@@ -292,7 +283,7 @@ class SSLDRORegressor(RegressorMixin, _RobustLinearModel):
         How they were chosen, with the validation curve if there is one.
     selection_ : RadiusResult, or None unless the radius is δ*
     ignored_rows_ : ndarray
-        Unlabeled rows that "auto" or "cv" left out, for a value far beyond all others.
+        Unlabeled rows that ``screen`` left out.
     solution_ : FitResult
         The certificate and the worst-case plan, for the features as they were fitted.
 

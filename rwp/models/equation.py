@@ -7,6 +7,7 @@ wrong.
 import numpy as np
 
 from rwp.models.base import DataModel
+from rwp.models.empirical import EmpiricalModel
 from rwp.solvers.newton import best_constant, fit_weighted
 from rwp.transport.losses import Loss, as_loss
 from rwp.transport.units import whiten
@@ -36,6 +37,13 @@ def check_equation(
     bool
         Whether the profile needs a free intercept.
     """
+    if isinstance(model, EmpiricalModel):  # Its coefficients were fitted, so they do.
+        if model.fit_intercept and fit_intercept is False:
+            raise ValueError(
+                "The table's coefficients were fitted with an intercept, and none is fitted here. "
+                "Give both the same fit_intercept."
+            )
+        return model.fit_intercept
     loss, coef = as_loss(model.loss), np.array(model.coef)
     X, y = _draw(model, n_labeled, n_rows)
     y = 2 * y - 1 if loss.classification else y

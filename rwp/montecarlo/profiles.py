@@ -54,6 +54,11 @@ def draw_profile(cell: ProfileCell, rng: np.random.Generator, gamma: float) -> d
         # A worker's warning may never reach the user, so these are counted instead.
         warnings.simplefilter("ignore", ConvergenceWarning)
         result = wasserstein_profile(
-            X, y, cell.model.coef, intercept=cell.intercept, loss=cell.model.loss
+            X,
+            y,
+            cell.model.coef,
+            intercept=cell.intercept,
+            loss=cell.model.loss,
+            ridge=cell.model.ridge,
         )
     return {"profile": result.value, "unconverged": result.status == "iteration_limit"}

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from rwp.errors import NoFiniteOptimumError
 from rwp.estimators.base import checked_features
+from rwp.estimators.given_radius import in_units_of
 from rwp.inference.significance import resample_profile
 from rwp.inference.worst_case import worst_case_curve, worst_case_moves
 from rwp.plotting.inference import plot_moves, plot_profile_law, plot_worst_case_curve
@@ -19,8 +20,9 @@ from rwp.plotting.style import REFERENCE, Axes, Figure, escaped, new_figure, sty
 from rwp.problems.fit import solve
 from rwp.problems.free_forms import is_free
 from rwp.problems.path import radius_path
+from rwp.radius.results import RadiusResult
 from rwp.radius.selection import select_radius
-from rwp.transport.sample import aligned, split_labels
+from rwp.transport.sample import aligned, as_sample, split_labels
 from rwp.transport.units import standardize
 
 _EMPTY_FIT_NOTE = "This fit has no coefficients, so no move changes a prediction or the loss."
@@ -43,12 +45,15 @@ def plot_fit(model: Any, X: ArrayLike, y: ArrayLike) -> Figure:
     y, features = aligned(y, X), checked_features(model, X, reset=False)
     moves = worst_case_moves(X, y, model)
     features, y = np.delete(features, model.ignored_rows_, axis=0), _without(y, model.ignored_rows_)
-    if model.standardize:
+    if isinstance(model.radius, RadiusResult):
+        sample = as_sample(features, y, classification=model.radius.loss.classification)
+        features = in_units_of(model.radius, sample, model.fit_intercept)[0]
+    elif model.standardize:
         features = standardize(features, center=model.fit_intercept)[0]
     loss = model.loss or ("logistic" if hasattr(model, "classes_") else "squared")
     problem = {"X": features, "y": y, "loss": loss, "n_jobs": model.n_jobs}
     fitted = model.tuning_.cost_name
-    asked = fitted if model.cost is not None else "sqeuclidean"
+    asked = fitted if model.cost is not None or model.selection_ else "sqeuclidean"
     panels: dict[str, Callable[[Axes], object]] = {
         f"Profile at the true model ({asked} cost)": lambda ax: _law(model, problem, ax),
         f"Fits along the radius ({fitted} cost)": lambda ax: _path(model, problem, ax),
@@ -82,6 +87,8 @@ def _law(model: Any, problem: dict[str, Any], ax: Axes) -> None:
     # A learned cost depends on the labels, so δ* is always that of the cost that was asked for.
     options = problem | {"cost": model.cost, "fit_intercept": model.fit_intercept}
     options["rng"] = model.random_state if isinstance(model.random_state, int) else 0
+    if model.selection_ is not None:
+        options |= {"cost": model.selection_.cost, "ridge": model.ridge_}
     selection = model.selection_ or select_radius(
         **options, confidence_level=model.confidence_level, n_resamples=model.n_resamples
     )

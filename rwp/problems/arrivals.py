@@ -1,4 +1,4 @@
-"""The best move into each row of X, which a wide problem needs beside the best move out of each label.
+"""The best move into each row of X, which a wide problem needs beside the best out of each label.
 
 With about as many coefficients as labels, the predictions at rows that no known move reaches are
 free to run off. The labeled rows then all choose the same few worst rows, so that a search pins

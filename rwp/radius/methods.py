@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rwp.models.base import check_model
+from rwp.models.equation import check_equation
 from rwp.radius.bootstrap import bootstrap_draws, prior_notes
 from rwp.radius.laws.distribution import ProfileLaw
 from rwp.radius.laws.estimated import sample_ingredients
@@ -115,6 +116,7 @@ def by_simulation(request: Request, level: float) -> Quantile:
             f"The model's coefficients are the true ones for ridge={model.ridge:g} only. Pass "
             'that ridge, or use method="bootstrap".'
         )
+    check_equation(model, sample.n_labeled, len(sample.X), fit_intercept=request.fit_intercept)
     draw = partial(
         simulate_profile,
         loss=request.loss,

@@ -31,8 +31,8 @@ class RadiusResult:
     loss, cost, support, fit_intercept, ridge
         The problem that this radius belongs to.
     scales : tuple of float
-        The standard deviation of each feature. An estimator that is given this result as its
-        radius works at these scales.
+        The standard deviation of each feature, apart from outliers in the pool. An estimator that
+        is given this result as its radius works at these scales.
     notes : tuple of str
         What a user should know about this result.
     """

@@ -16,7 +16,7 @@ from rwp.solvers.working_set import MAX_ITER, TOL
 from rwp.transport.checks import check_choice, check_fraction
 from rwp.transport.costs import Cost, CostLike, MahalanobisCost
 from rwp.transport.losses import Loss
-from rwp.transport.units import deviations_of
+from rwp.transport.screening import feature_scales
 
 # Beyond this factor from 1, a feature does not pass for standardised.
 _SCALE_FACTOR = 2.0
@@ -95,7 +95,7 @@ def select_radius(
     else:
         quantile = estimate(request, confidence_level)
         top = null_radius(request.search, request.design)
-    used, scales = cost_for(support, request.loss, cost), deviations_of(sample.X)
+    used, scales = cost_for(support, request.loss, cost), feature_scales(sample)
     notes = quantile.notes + sampling_notes(sample) + _unit_notes(used, scales)
     return RadiusResult(
         radius=quantile.radius,

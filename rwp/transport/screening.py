@@ -5,13 +5,13 @@ to object. Labeled rows are the user's evidence, so they always stay, and they v
 value that is as far out as theirs.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from rwp.transport.sample import Sample
+from rwp.transport.units import standardize
 
 # A gap is a ratio of distances from the centre. A value in _HEAP of all rows needs a smaller one.
 _GAP, _CODE_GAP, _HEAP = 5, 2, 0.05
@@ -27,8 +27,8 @@ class Screened(NamedTuple):
     warning: str | None
 
 
-def screen_pool(sample: Sample, names: Sequence[Any] | np.ndarray | None = None) -> Screened:
-    """Leave out the rows of `outlying_cells`. ``names`` are those of the columns.
+def screen_pool(sample: Sample) -> Screened:
+    """Leave out the rows of `outlying_cells`.
 
     >>> X = np.append(np.arange(20.0), -999)[:, None]
     >>> screen_pool(Sample(X, np.arange(5), np.ones(5))).rows.tolist()
@@ -39,6 +39,7 @@ def screen_pool(sample: Sample, names: Sequence[Any] | np.ndarray | None = None)
     if not len(rows):
         return Screened(sample, rows, None)
     columns, first = np.unique(cells[:, 1], return_index=True)
+    names = sample.names
     labels = [int(column) if names is None else str(names[column]) for column in columns]
     places = [
         f"row {row} (counting from 0) has {sample.X[row, column]:g} in column {label!r}"
@@ -52,6 +53,12 @@ def screen_pool(sample: Sample, names: Sequence[Any] | np.ndarray | None = None)
         + ". If that is a code for a missing value, correct it."
     )
     return Screened(without_rows(sample, rows), rows, warning)
+
+
+def feature_scales(sample: Sample) -> np.ndarray:
+    """Return each feature's standard deviation apart from outliers, or 0 if it is constant."""
+    standard, _, scale = standardize(screen_pool(sample).sample.X)
+    return scale * standard.any(axis=0)
 
 
 def outlying_cells(sample: Sample) -> np.ndarray:

@@ -58,12 +58,6 @@ def standardize(X: np.ndarray, center: bool = True) -> tuple[np.ndarray, np.ndar
     return deviations, mean, scale
 
 
-def deviations_of(X: np.ndarray) -> np.ndarray:
-    """Return each column's standard deviation, or 0 for one that `standardize` finds constant."""
-    standard, _, scale = standardize(X)
-    return scale * standard.any(axis=0)
-
-
 def shares_below(X: np.ndarray) -> np.ndarray:
     """Return mid-ranks as shares. Rounding keeps ties the same in any units."""
     shares = np.empty_like(X)

@@ -7,12 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from rwp.models.base import DataModel, Seed, check_model
+from rwp.models.base import CustomModel, DataModel, Seed, check_model
+from rwp.models.equation import check_equation
 from rwp.radius.laws.gain import Gain
 from rwp.radius.laws.ingredients import Ingredients, model_ingredients
 from rwp.radius.laws.quadrature import tabulate
 from rwp.transport.checks import check_count
 
+_CHECKED_ROWS = 20_000
 _MAX_SIZE = 10**15
 
 
@@ -134,6 +136,8 @@ def limit_law(
             f"The theorem's limit in {d} dimensions needs a finite moment of order {d + 2}, which "
             "this model's noise lacks. Use the finite-sample law (finite=True)."
         )
+    if isinstance(model, CustomModel):
+        check_equation(model, n, _CHECKED_ROWS, fit_intercept=False)
     generator = np.random.default_rng(rng)
     ingredients = model_ingredients(model, n, float(gamma), generator)
     return ProfileLaw.from_ingredients(ingredients, n, finite=bool(finite), rng=generator)
