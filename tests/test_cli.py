@@ -92,7 +92,7 @@ def test_both_commands_agree_with_the_estimator(frame, saved, flags, settings):
     model = rwp.SSLDRORegressor("rwp", ridge=0.1, n_resamples=99, **{"random_state": 0} | settings)
     model.fit(frame[["age", "dose"]], frame["y"])
     fitted = run_json("fit", *saved(frame), *FEW_DRAWS, *flags, "--radius=rwp", "--ridge", 0.1)
-    chosen = run_json("radius", *saved(frame), *FEW_DRAWS, *flags)
+    chosen = run_json("radius", *saved(frame), *FEW_DRAWS, *flags, "--ridge", 0.1)
     assert [fitted["radius"], chosen["radius"]] == pytest.approx([model.radius_] * 2, rel=1e-6)
     assert list(fitted["coef"].values()) == pytest.approx(model.coef_, rel=1e-6)
     assert fitted["solution"]["gap"] < 1e-5
@@ -175,10 +175,11 @@ def test_an_infinite_radius_stays_strict_json(saved):
     rng = np.random.default_rng(1)
     frame = pd.DataFrame(rng.normal(size=(14, 9)), columns=[*"abcdefgh", "y"])
     frame["y"] = (frame["y"] > 0).astype(float).where(frame.index < 13)
-    result = run_json("radius", *saved(frame), *FEW_DRAWS)
+    options = (*saved(frame), *FEW_DRAWS, "--ridge", 0.1)
+    result = run_json("radius", *options)
     assert (result["radius"], result["radius_is_infinite"]) == (None, True)
     assert result["selection"]["notes"]
-    region = run_json("profile", *saved(frame), *FEW_DRAWS, "--region")["region"]
+    region = run_json("profile", *options, "--region")["region"]
     assert {region["radius"], *region["lower"].values(), *region["upper"].values()} == {None}
     result = run_json("fit", *saved(frame), "--radius", "inf", "--ridge", 1)
     assert (result["radius"], result["radius_is_infinite"]) == (None, True)
@@ -313,7 +314,7 @@ def test_radius_prints_under_cp1252_and_loads_no_scikit_learn(frame, saved):
 
 
 def test_a_refusal_by_the_library_gives_one_message(frame, saved):
-    result = run("radius", *saved(frame.head(7)))
+    result = run("radius", *saved(frame.head(7)), "--method", "finite_law")
     assert result.exit_code == 1
     assert "labeled" in result.stderr.partition("Error:")[2]
 

@@ -35,7 +35,7 @@ def test_wide_data_is_certified_in_few_rounds(d, loss):
 
 @pytest.mark.parametrize("seed", [0, 1])
 def test_a_system_that_is_singular_to_rounding_still_gives_a_step(seed, monkeypatch):
-    monkeypatch.setattr(fit_program, "_MOST_ARRIVALS", 0)  # Leaves more directions flat.
+    monkeypatch.setattr(fit_program, "MOST_ARRIVALS", 0)  # Leaves more directions flat.
     assert rwp.solve(*wide_problem(200, "squared", seed), 0.1).status == "optimal"
 
 

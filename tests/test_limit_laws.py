@@ -143,7 +143,7 @@ def test_ppf_cdf_and_rvs_agree():
 
 
 def no_density():
-    return rwp.CustomModel([0.5], gaussian(1).draw)
+    return rwp.CustomModel([1.0], gaussian(1).draw)
 
 
 @pytest.mark.parametrize(
