@@ -175,7 +175,7 @@ def test_an_infinite_radius_stays_strict_json(saved):
     rng = np.random.default_rng(1)
     frame = pd.DataFrame(rng.normal(size=(14, 9)), columns=[*"abcdefgh", "y"])
     frame["y"] = (frame["y"] > 0).astype(float).where(frame.index < 13)
-    options = (*saved(frame), *FEW_DRAWS, "--ridge", 0.1)
+    options = (*saved(frame), *FEW_DRAWS, "--ridge", 10)
     result = run_json("radius", *options)
     assert (result["radius"], result["radius_is_infinite"]) == (None, True)
     assert result["selection"]["notes"]
