@@ -12,9 +12,9 @@ from benchmarks.measure import Comparison, check_equal, timed, typical
 from benchmarks.solvers import HIGHS_DEFAULT_TOLERANCE
 from rwp.radius.bootstrap import draw_strata
 from rwp.radius.request import Request
-from rwp.transport.costs import as_cost
-from rwp.transport.losses import as_loss
-from rwp.transport.sample import as_sample
+from rwp.costs import as_cost
+from rwp.losses import as_loss
+from rwp.data.sample import as_sample
 from tests.reference import Dense
 
 

@@ -16,10 +16,10 @@ from threadpoolctl import threadpool_limits
 import rwp
 from benchmarks.inputs import SEEDS, gaussian, warm_up
 from benchmarks.measure import Comparison, timed
-from rwp.transport.costs import as_cost
-from rwp.transport.losses import as_loss
-from rwp.transport.sample import as_sample
-from rwp.transport.search import MoveSearch
+from rwp.costs import as_cost
+from rwp.losses import as_loss
+from rwp.data.sample import as_sample
+from rwp._search.search import MoveSearch
 
 RADIUS = 0.1
 GIGABYTE = 1000

@@ -18,8 +18,8 @@ import rwp
 from benchmarks.inputs import warm_up
 from benchmarks.measure import timed
 from rwp.cli import main
-from rwp.transport.costs import COSTS
-from rwp.transport.losses import LOSSES
+from rwp.costs import COSTS
+from rwp.losses import LOSSES
 
 SIZES = [(100, 1000), (1000, 15_000)]
 DIMENSION = 6

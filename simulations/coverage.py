@@ -14,14 +14,14 @@ import pandas as pd
 
 from rwp.montecarlo.estimates import estimate_quantile, estimate_share
 from rwp.plotting.style import COLORS, MARKERS, REFERENCE, Figure, log_x_ticks, new_figure
-from rwp.problems.free_forms import free_form
+from rwp.free.forms import free_form
 from rwp.radius.bootstrap import bootstrap_draws
 from rwp.radius.free import free_quantile, free_radii
 from rwp.radius.methods import THEOREM_COST
-from rwp.radius.ranks import quantile_ranks
+from rwp._ranks import quantile_ranks
 from rwp.radius.request import Request
 from rwp.radius.simulation import draw_sample
-from rwp.transport.losses import as_loss
+from rwp.losses import as_loss
 from simulations import datasets
 from simulations.framework import Run, Tables
 from simulations.populations import FLAGS, Case, model_cases, population, role, table_names

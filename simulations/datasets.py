@@ -16,8 +16,8 @@ import numpy as np
 import pandas as pd
 from sklearn import datasets
 
-from rwp.transport.checks import check_choice
-from rwp.transport.units import standardize
+from rwp._checks import check_choice
+from rwp.data.units import standardize
 
 LABELINGS = ("random", "biased")
 # Five-fold cross-validation, which the peers use, needs each class in each fold.

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from rwp.files import replacing
+from rwp._files import replacing
 from rwp.montecarlo.runner import Draws, run_replications
 from rwp.montecarlo.workers import Replicate
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sklearn.datasets import fetch_openml
 
-from rwp.files import replacing
+from rwp._files import replacing
 
 OPENML_IDS = {"qsar": 1494, "magic": 1120, "miniboone": 41150, "spambase": 44, "banknote": 1462}
 

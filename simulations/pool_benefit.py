@@ -16,7 +16,7 @@ from rwp.estimators.linear import SSLDROClassifier, SSLDRORegressor
 from rwp.estimators.peers import tuned_logistic
 from rwp.montecarlo.runner import run_replications
 from rwp.plotting.style import REFERENCE, Figure, log_x_ticks, new_figure, plot_intervals, series
-from rwp.transport.losses import LogisticLoss
+from rwp.losses import LogisticLoss
 from simulations.datasets import LABELINGS, SOURCES, split
 from simulations.framework import Run, Tables
 from simulations.ratios import paired_ratio

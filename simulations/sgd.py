@@ -10,12 +10,12 @@ import pandas as pd
 from scipy.optimize import minimize
 
 from rwp.plotting.style import REFERENCE, Figure, new_figure, series
-from rwp.problems.fit import FitProblem, solve
-from rwp.problems.smoothed import SmoothedProgram
-from rwp.problems.stochastic import SGD, Descent
-from rwp.transport.costs import as_cost
-from rwp.transport.losses import LogisticLoss
-from rwp.transport.sample import as_sample
+from rwp.pool.fit import FitProblem, solve
+from rwp.stochastic.smoothed import SmoothedProgram
+from rwp.stochastic.descent import SGD, Descent
+from rwp.costs import as_cost
+from rwp.losses import LogisticLoss
+from rwp.data.sample import as_sample
 from simulations.datasets import split
 from simulations.framework import Run, Tables
 from simulations.openml import fetched

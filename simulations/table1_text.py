@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from rwp.files import replacing
+from rwp._files import replacing
 from simulations.framework import Tables, load_tables
 
 FOLDER = Path(__file__).resolve().parent / "results" / "table1"

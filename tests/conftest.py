@@ -1,7 +1,7 @@
 import pytest
 from threadpoolctl import threadpool_limits
 
-from rwp.transport import finders, tree_finder
+from rwp._search import finders, tree_finder
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -14,7 +14,7 @@ import rwp
 from rwp.cli import main
 from rwp.estimators import auto, reference
 from rwp.estimators.priors import gaussian_posteriors, principal_axes, relevance
-from rwp.transport.sample import as_sample
+from rwp.data.sample import as_sample
 
 ESTIMATORS = [rwp.SSLDRORegressor, rwp.SSLDROClassifier]
 

@@ -10,7 +10,7 @@ from scipy import stats
 
 import rwp
 from rwp.radius.bootstrap import bootstrap_draws, draw_strata
-from rwp.radius.ranks import effective_count, quantile_ranks
+from rwp._ranks import effective_count, quantile_ranks
 from rwp.radius.request import Request
 
 

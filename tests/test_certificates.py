@@ -12,7 +12,7 @@ from problems import random_problem
 from reference import Dense
 
 import rwp
-from rwp.transport.losses import as_loss
+from rwp.losses import as_loss
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=12)
 LOSSES = FORMULAS | {"counts": (Counts(), lambda y, f: cp.exp(f) - cp.multiply(y, f))}

@@ -15,8 +15,8 @@ from rwp.cli import main, options
 from rwp.cli.examples import Comparison, load_example
 from rwp.cli.options import EXAMPLES
 from rwp.radius.methods import METHODS
-from rwp.transport.costs import COSTS
-from rwp.transport.losses import LOSSES
+from rwp.costs import COSTS
+from rwp.losses import LOSSES
 
 FEW_DRAWS = ("--n-resamples", 99)
 

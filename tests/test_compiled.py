@@ -8,7 +8,7 @@ import numpy as np
 from problems import random_problem
 
 import rwp
-from rwp.transport.compiled import on_first_compile
+from rwp._search.compiled import on_first_compile
 
 RUN = """
 import rwp
@@ -71,7 +71,7 @@ def test_kernels_run_where_no_cache_can_be_written(tmp_path):
     blocked.touch()
     code = """
 import numpy as np
-from rwp.transport import scan, tree
+from rwp._search import scan, tree
 print(type(scan.scan_tree._cache).__name__, sorted(tree.build_tree(np.eye(3)).order.tolist()))
 """
     homes = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
@@ -80,7 +80,7 @@ print(type(scan.scan_tree._cache).__name__, sorted(tree.build_tree(np.eye(3)).or
 
 SMALL_KERNEL = """
 import numba
-from rwp.transport.compiled import fmax, helper, kernel, on_first_compile
+from rwp._search.compiled import fmax, helper, kernel, on_first_compile
 
 @helper
 def inverse(x):

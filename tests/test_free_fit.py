@@ -5,7 +5,7 @@ import pytest
 from sklearn.datasets import load_breast_cancer
 
 import rwp
-from rwp.transport.losses import as_loss
+from rwp.losses import as_loss
 from tests.free_reference import penalised_problem
 from tests.reference import solve_accurately
 

@@ -10,7 +10,7 @@ from reference import Dense
 from scipy.optimize import linprog
 
 import rwp
-from rwp.problems import fit_program
+from rwp.pool import fit_program
 
 
 def wide_problem(d, loss, seed=0):

@@ -8,11 +8,11 @@ from scipy.spatial.distance import cdist
 from sklearn.neighbors import kneighbors_graph
 
 import rwp
-from rwp.problems.fit import FitProblem
-from rwp.transport import finders
-from rwp.transport.costs import as_cost
-from rwp.transport.losses import LOSSES
-from rwp.transport.sample import as_sample
+from rwp.pool.fit import FitProblem
+from rwp._search import finders
+from rwp.costs import as_cost
+from rwp.losses import LOSSES
+from rwp.data.sample import as_sample
 
 
 @pytest.mark.parametrize("name", FORMULAS)

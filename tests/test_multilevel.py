@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from rwp.solvers import multilevel
-from rwp.solvers.multilevel import STOP_PROBABILITY, Levels, multilevel_ratio
+from rwp.stochastic import multilevel
+from rwp.stochastic.multilevel import STOP_PROBABILITY, Levels, multilevel_ratio
 
 VALUES = np.array([[1.0, -2.0], [4.0, 0.5], [-3.0, 2.0], [9.0, 9.0]])
 WEIGHTS = np.array([0.2, 1.0, 3.0, 0.0])

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import rwp
-from rwp.transport.sample import Sample
-from rwp.transport.screening import screen_pool
-from rwp.transport.units import standardize, whiten
+from rwp.data.sample import Sample
+from rwp.data.screening import screen_pool
+from rwp.data.units import standardize, whiten
 
 N, LABELS = 400, 60
 COLUMNS = {

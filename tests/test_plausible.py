@@ -9,7 +9,7 @@ from scipy.special import expit
 import rwp
 from rwp.radius.bootstrap import draw_strata
 from rwp.radius.request import Request
-from rwp.solvers.hamiltonian import draw_near_normal
+from rwp._solvers.hamiltonian import draw_near_normal
 
 COUNT = 4000
 

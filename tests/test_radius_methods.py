@@ -5,12 +5,12 @@ import pytest
 from scipy import stats
 
 import rwp
-from rwp.radius import neighbors
+from rwp.data import neighbors
 from rwp.radius.bootstrap import bootstrap_draws
 from rwp.radius.methods import THEOREM_COST
 from rwp.radius.request import Request
 from rwp.radius.simulation import draw_sample
-from rwp.transport.losses import as_loss
+from rwp.losses import as_loss
 
 LINE = rwp.GaussianLinearModel([1.0])
 SPACE = rwp.GaussianLinearModel([0.6, 0.8, 0.0])

@@ -12,7 +12,7 @@ from sklearn.linear_model import Ridge
 
 import rwp
 from rwp.radius.sampling_bias import differs_from_pool
-from rwp.transport.sample import as_sample
+from rwp.data.sample import as_sample
 
 DRAWS = {"n_resamples": 39, "rng": 0}
 

@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import binom
 
 from rwp.montecarlo.estimates import estimate_quantile
-from rwp.radius.ranks import quantile_ranks
+from rwp._ranks import quantile_ranks
 
 
 @pytest.mark.parametrize("count", [99, 500, 4000])

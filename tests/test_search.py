@@ -4,13 +4,13 @@ from problems import random_problem
 from reference import Dense
 from scipy.spatial.distance import cdist
 
-from rwp.solvers.interior_point import add_gram
-from rwp.transport import block_finder, tree_finder
-from rwp.transport.costs import as_cost
-from rwp.transport.losses import as_loss
-from rwp.transport.sample import as_sample
-from rwp.transport.search import MoveSearch
-from rwp.transport.tree import build_tree
+from rwp._solvers.interior_point import add_gram
+from rwp._search import block_finder, tree_finder
+from rwp.costs import as_cost
+from rwp.losses import as_loss
+from rwp.data.sample import as_sample
+from rwp._search.search import MoveSearch
+from rwp._search.tree import build_tree
 
 
 @pytest.mark.parametrize("kind", ["heavy", "discrete", "duplicates"])
@@ -58,7 +58,7 @@ def check_against_every_move(X, y, coef, loss, cost, n_jobs=None):
 @pytest.mark.parametrize(("kind", "d"), [("plain", 1), ("heavy", 2), ("plain", 4), ("no pool", 2)])
 def test_planes_in_a_deep_tree_hide_no_move(monkeypatch, loss, kind, d):
     monkeypatch.setattr(tree_finder, "_BLOCKS_PAY", np.inf)
-    monkeypatch.setattr("rwp.transport.tree._BRANCHING", 4)
+    monkeypatch.setattr("rwp._search.tree._BRANCHING", 4)
     n = 900 if kind == "no pool" else 60
     X, y, coef = random_problem(
         1, kind, "logistic" if loss == "logistic" else "squared", n, 8000, d
@@ -71,7 +71,7 @@ def test_planes_in_a_deep_tree_hide_no_move(monkeypatch, loss, kind, d):
 @pytest.mark.parametrize("cost", ["sqeuclidean", "euclidean", "cityblock", "sqchebyshev"])
 def test_blocks_take_over_in_high_dimension(monkeypatch, loss, cost):
     monkeypatch.setattr(block_finder, "_ROWS_AT_ONCE", 100)
-    monkeypatch.setattr("rwp.transport.finders._table_is_faster", lambda *_: False)
+    monkeypatch.setattr("rwp._search.finders._table_is_faster", lambda *_: False)
     X, y, coef = random_problem(
         2, "plain", "logistic" if loss == "logistic" else "squared", 150, 3001, 30
     )

@@ -11,14 +11,14 @@ from scipy.special import logsumexp
 
 from rwp import SGD, ConvergenceWarning, NoFiniteOptimumError, smoothed_objective, solve
 from rwp.models.synthetic import GaussianLinearModel
-from rwp.problems.moves import AllowedMoves
-from rwp.problems.sampled_gradient import GradientSampler, RememberingSampler
-from rwp.problems.smoothed import SmoothedProgram
-from rwp.solvers.sgd import plain_steps
-from rwp.transport.costs import GraphCost, as_cost
-from rwp.transport.losses import as_loss
-from rwp.transport.sample import as_sample
-from rwp.transport.search import MoveSearch
+from rwp.stochastic.moves import AllowedMoves
+from rwp.stochastic.sampled_gradient import GradientSampler, RememberingSampler
+from rwp.stochastic.smoothed import SmoothedProgram
+from rwp.stochastic.steps import plain_steps
+from rwp.costs import GraphCost, as_cost
+from rwp.losses import as_loss
+from rwp.data.sample import as_sample
+from rwp._search.search import MoveSearch
 from simulations.datasets import split
 
 LOSSES = {"squared": lambda y, f: (y - f) ** 2, "logistic": lambda y, f: np.logaddexp(0, -y * f)}
@@ -67,7 +67,7 @@ def point_of(fit):
 @pytest.mark.parametrize("cost", ["sqeuclidean", "euclidean"])
 @pytest.mark.parametrize("loss", LOSSES)
 def test_value_and_gradient_match_the_definition(loss, cost, monkeypatch):
-    monkeypatch.setattr("rwp.problems.smoothed._MOVES_PER_BLOCK", 60)
+    monkeypatch.setattr("rwp.stochastic.smoothed._MOVES_PER_BLOCK", 60)
     X, y = make_data(loss)
     value, gradient = evaluate(POINT, X, y, 0.3, 0.5, loss=loss, cost=cost)
     rest = (X, y, 0.3, 0.5, loss, cost)

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-from rwp.files import replacing
+from rwp._files import replacing
 from rwp.plotting.scaling import plot_quantiles
 from rwp.plotting.style import save_figure
 from simulations import STUDIES, scaling, shape

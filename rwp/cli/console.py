@@ -78,7 +78,7 @@ def respell(text: str) -> str:
 
 def echo(text: str, *, err: bool = False) -> None:
     """Print a line. If its reader has gone, as `head` does, the files must still be written."""
-    from rwp.problems.report import printable
+    from rwp._report import printable
 
     try:
         click.echo(text if err else printable(text), err=err)
@@ -94,7 +94,7 @@ def _show_warning(message: Warning | str, *details: Any, **named_details: Any) -
 def announce_compilation() -> Iterator[None]:
     """Say why the first run waits, if it does, and what a long run is doing."""
     from rwp.progress import show_progress
-    from rwp.transport.compiled import on_first_compile
+    from rwp._search.compiled import on_first_compile
 
     line = "Compiling part of the solver. Each part is compiled once on this machine."
     with on_first_compile(lambda: echo(line, err=True)), show_progress():

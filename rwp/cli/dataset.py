@@ -17,10 +17,10 @@ from rwp.io.schema import Schema
 from rwp.io.stray_rows import refuse_stray_rows
 from rwp.io.target import read_target, spell_label
 from rwp.io.wording import gathering, listing, quote
-from rwp.transport.losses import LOSSES
-from rwp.transport.sample import as_features, as_sample
-from rwp.transport.screening import screen_pool
-from rwp.transport.units import standardize
+from rwp.losses import LOSSES
+from rwp.data.sample import as_features, as_sample
+from rwp.data.screening import screen_pool
+from rwp.data.units import standardize
 
 
 @dataclass(frozen=True)

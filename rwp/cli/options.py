@@ -72,7 +72,7 @@ class Method:
 
     def make_loss(self, task: str) -> Any:
         """Return the loss, as the library takes it."""
-        from rwp.transport.losses import HuberLoss, QuantileLoss
+        from rwp.losses import HuberLoss, QuantileLoss
 
         if self.huber_threshold is not None:
             return HuberLoss(self.huber_threshold)
@@ -80,7 +80,7 @@ class Method:
 
     def check_profile(self, rule: str = "bootstrap") -> None:
         """Refuse a loss or a cost for which δ* cannot be found by ``rule``, whatever the data."""
-        from rwp.transport import losses
+        from rwp import losses
 
         if self.loss is not None and not losses.LOSSES[self.loss].differentiable:
             raise click.UsageError(

@@ -10,7 +10,7 @@ import rwp
 from rwp.cli import options
 from rwp.cli.console import Command, echo, print_json
 from rwp.cli.outputs import OutputFile, print_csv, protect_inputs, write_csv
-from rwp.files import replacing
+from rwp._files import replacing
 from rwp.io.wording import count, listing, quote
 
 _OWN_COLUMNS = ("row", "prediction", "probability")

@@ -45,7 +45,7 @@ def profile(
     tested. FILE is CSV or TSV (plain or compressed), xlsx or Parquet.
     """
     from rwp.cli.dataset import load_dataset
-    from rwp.problems.report import report
+    from rwp._report import report
 
     method.check_profile()
     data = load_dataset(source, form, method.seed, method.loss)

@@ -71,9 +71,9 @@ def radius_json(value: float) -> dict[str, Any]:
 
 def settings_json(method: options.Method, task: str, support: str = "pool") -> dict[str, Any]:
     """Return the settings that give a radius its meaning."""
-    from rwp.problems.free_forms import cost_for
-    from rwp.transport.costs import name_cost
-    from rwp.transport.losses import LOSSES
+    from rwp.free.forms import cost_for
+    from rwp.costs import name_cost
+    from rwp.losses import LOSSES
 
     loss = method.loss_name(task)
     return {

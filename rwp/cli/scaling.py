@@ -9,7 +9,7 @@ import rwp
 from rwp.cli import options
 from rwp.cli.console import Command, announce_compilation, print_json
 from rwp.cli.interrupts import resumable
-from rwp.files import replacing
+from rwp._files import replacing
 
 
 def _integers(ctx: click.Context, param: click.Parameter, text: str) -> list[int]:

@@ -8,12 +8,12 @@ import numpy as np
 
 from rwp.estimators.reference import Reference, fit_reference
 from rwp.estimators.tuning import MakeProblem, Tuning, unit_ridge
-from rwp.problems.fit import FitProblem
-from rwp.problems.path import Problem
-from rwp.problems.results import FitResult
-from rwp.transport.costs import Cost, MahalanobisCost, NormCost, as_cost
-from rwp.transport.sample import Sample
-from rwp.transport.units import standardize
+from rwp.pool.fit import FitProblem
+from rwp.path import Problem
+from rwp.results import FitResult
+from rwp.costs import Cost, MahalanobisCost, NormCost, as_cost
+from rwp.data.sample import Sample
+from rwp.data.units import standardize
 
 # Beyond this, robust fits are slow, and the best radius is too small to change the predictions.
 MAX_ROBUST_LABELS = 10_000

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from rwp.io.learning import learn_features
 from rwp.io.schema import Schema
-from rwp.transport.sample import Sample, aligned, as_sample, column_names, split_labels, unmasked
+from rwp.data.sample import Sample, aligned, as_sample, column_names, split_labels, unmasked
 
 
 def checked_sample(estimator: Any, X: ArrayLike, y: Any, *, classification: bool) -> Sample:

@@ -15,10 +15,10 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.semi_supervised import SelfTrainingClassifier
 
 from rwp.estimators.base import LinearClassifier, checked_features, class_probabilities
-from rwp.transport.checks import check_count, check_fraction, check_nonnegative
-from rwp.transport.losses import LogisticLoss
-from rwp.transport.sample import as_sample
-from rwp.transport.units import standardize
+from rwp._checks import check_count, check_fraction, check_nonnegative
+from rwp.losses import LogisticLoss
+from rwp.data.sample import as_sample
+from rwp.data.units import standardize
 
 # Candidate penalties, as shares of the least penalty that makes every coefficient 0.
 PENALTY_SHARES = np.geomspace(1, 1e-3, 13)

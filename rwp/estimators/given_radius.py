@@ -3,11 +3,11 @@
 import numpy as np
 
 from rwp.radius.results import RadiusResult
-from rwp.transport.costs import CostLike, as_cost, name_cost
-from rwp.transport.losses import Loss
-from rwp.transport.sample import Sample
-from rwp.transport.screening import feature_scales
-from rwp.transport.units import standardize
+from rwp.costs import CostLike, as_cost, name_cost
+from rwp.losses import Loss
+from rwp.data.sample import Sample
+from rwp.data.screening import feature_scales
+from rwp.data.units import standardize
 
 
 def check_same_problem(

@@ -19,19 +19,19 @@ from rwp.estimators.given_radius import check_same_problem, in_units_of
 from rwp.estimators.screening import on_all_rows
 from rwp.estimators.tuning import MakeProblem, Tuning
 from rwp.estimators.validation import tune_by_validation
-from rwp.problems.free_forms import cost_for, is_free
-from rwp.problems.path import fit_problem
-from rwp.problems.report import Summary
-from rwp.problems.results import FitResult
+from rwp.free.forms import cost_for, is_free
+from rwp.path import fit_problem
+from rwp._report import Summary
+from rwp.results import FitResult
 from rwp.radius.results import RadiusResult
 from rwp.radius.selection import select_radius
-from rwp.solvers.working_set import MAX_ITER, TOL
-from rwp.transport.checks import check_count, check_flag, check_fraction, check_nonnegative
-from rwp.transport.costs import CostLike
-from rwp.transport.losses import LogisticLoss, Loss, SquaredLoss, as_loss
-from rwp.transport.sample import Sample
-from rwp.transport.screening import screen_pool
-from rwp.transport.units import standardize
+from rwp._solvers.working_set import MAX_ITER, TOL
+from rwp._checks import check_count, check_flag, check_fraction, check_nonnegative
+from rwp.costs import CostLike
+from rwp.losses import LogisticLoss, Loss, SquaredLoss, as_loss
+from rwp.data.sample import Sample
+from rwp.data.screening import screen_pool
+from rwp.data.units import standardize
 
 RADIUS_RULES = ("auto", "cv", "rwp")
 

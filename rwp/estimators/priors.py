@@ -10,7 +10,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import ndtri, softmax
 
-from rwp.transport.units import standardize, whiten
+from rwp.data.units import standardize, whiten
 
 _MAX_LANDMARKS = 100
 # Few degrees of freedom let a few features take nearly all of the prior's variance.

@@ -19,10 +19,10 @@ from rwp.estimators.priors import (
     relevance,
     spread_sample,
 )
-from rwp.solvers.newton import fit_weighted
-from rwp.transport.losses import LogisticLoss
-from rwp.transport.sample import Sample
-from rwp.transport.units import shares_below, standardize, whiten
+from rwp._solvers.newton import fit_weighted
+from rwp.losses import LogisticLoss
+from rwp.data.sample import Sample
+from rwp.data.units import shares_below, standardize, whiten
 
 _POOL_ROWS = 2000
 _POOL_ROWS_PER_LABEL = 4

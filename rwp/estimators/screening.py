@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from rwp.problems.results import FitResult
+from rwp.results import FitResult
 
 
 def on_all_rows(fit: FitResult, rows: np.ndarray) -> FitResult:

@@ -18,8 +18,8 @@ from sklearn.model_selection import (
 from sklearn.utils import check_consistent_length
 
 from rwp.io.table import as_pandas
-from rwp.transport.checks import check_count
-from rwp.transport.sample import aligned, as_frame, column_names, order_of, split_labels, unmasked
+from rwp._checks import check_count
+from rwp.data.sample import aligned, as_frame, column_names, order_of, split_labels, unmasked
 
 
 class LabeledKFold(BaseCrossValidator):

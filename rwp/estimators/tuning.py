@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rwp.problems.path import Problem, RadiusPath
-from rwp.problems.report import Summary, report
-from rwp.transport.costs import Cost, name_cost
-from rwp.transport.sample import Sample
+from rwp.path import Problem, RadiusPath
+from rwp._report import Summary, report
+from rwp.costs import Cost, name_cost
+from rwp.data.sample import Sample
 
 # Sets up the estimator's problem for any rows and cost.
 MakeProblem = Callable[[Sample, Cost], Problem]

@@ -7,12 +7,12 @@ import numpy as np
 from rwp.errors import NoFiniteOptimumError
 from rwp.estimators.splitting import LabeledKFold
 from rwp.estimators.tuning import MakeProblem, Tuning, ValidationCurve, unit_ridge
-from rwp.problems.path import RadiusPath, default_radii
-from rwp.problems.results import FitResult
-from rwp.solvers.newton import best_constant
-from rwp.transport.costs import Cost
-from rwp.transport.losses import Loss
-from rwp.transport.sample import Sample
+from rwp.path import RadiusPath, default_radii
+from rwp.results import FitResult
+from rwp._solvers.newton import best_constant
+from rwp.costs import Cost
+from rwp.losses import Loss
+from rwp.data.sample import Sample
 
 _FOLDS = 5
 _RIDGES = (30.0, 3.0, 0.3)

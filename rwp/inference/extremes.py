@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rwp.inference.adversary import attack
+from rwp.pool.adversary import attack
 from rwp.radius.request import Request
-from rwp.transport.search import Moves
+from rwp._search.search import Moves
 
 _TOL = 1e-3
 _MAX_CLIMBS, _MAX_NEWTON_STEPS, _MAX_HALVINGS = 40, 40, 8

@@ -8,16 +8,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rwp.inference.extremes import farthest
-from rwp.problems.report import Summary, report
+from rwp._report import Summary, report
 from rwp.radius.bootstrap import bootstrap_draws, prior_notes
-from rwp.radius.ranks import quantile_ranks
+from rwp._ranks import quantile_ranks
 from rwp.radius.request import Request
 from rwp.radius.sampling_bias import sampling_notes
-from rwp.transport.checks import check_count, check_fraction
-from rwp.transport.costs import CostLike
-from rwp.transport.losses import Loss
-from rwp.transport.sample import checked_coef
-from rwp.transport.units import standardize
+from rwp._checks import check_count, check_fraction
+from rwp.costs import CostLike
+from rwp.losses import Loss
+from rwp.data.sample import checked_coef
+from rwp.data.units import standardize
 
 MAX_REGION_FEATURES = 200
 MAX_DIRECTIONS = 1_000

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rwp.problems.report import Summary, report
+from rwp._report import Summary, report
 from rwp.radius.bootstrap import bootstrap_draws, prior_notes
-from rwp.radius.ranks import effective_count
+from rwp._ranks import effective_count
 from rwp.radius.request import Request
 from rwp.radius.sampling_bias import sampling_notes
-from rwp.transport.costs import CostLike
-from rwp.transport.losses import Loss
-from rwp.transport.sample import checked_coef
+from rwp.costs import CostLike
+from rwp.losses import Loss
+from rwp.data.sample import checked_coef
 
 
 @dataclass(frozen=True, kw_only=True)

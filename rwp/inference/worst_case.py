@@ -9,16 +9,16 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array, issparse
 
-from rwp.inference.adversary import attack
-from rwp.problems.path import checked_radii
-from rwp.problems.report import Summary, report
-from rwp.problems.results import Certified, plan_matrix
-from rwp.solvers.working_set import TOL
-from rwp.transport.checks import check_nonnegative
-from rwp.transport.costs import CostLike, as_cost
-from rwp.transport.losses import Loss, as_loss
-from rwp.transport.sample import aligned, as_features, as_sample, checked_coef, split_labels
-from rwp.transport.search import MoveSearch
+from rwp.pool.adversary import attack
+from rwp.path import checked_radii
+from rwp._report import Summary, report
+from rwp.results import Certified, plan_matrix
+from rwp._solvers.working_set import TOL
+from rwp._checks import check_nonnegative
+from rwp.costs import CostLike, as_cost
+from rwp.losses import Loss, as_loss
+from rwp.data.sample import aligned, as_features, as_sample, checked_coef, split_labels
+from rwp._search.search import MoveSearch
 
 # An interior point leaves traces of mass, below this share of a row's, on moves that are not used.
 _TRACE = 1e-6

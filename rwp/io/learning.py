@@ -18,7 +18,7 @@ from rwp.io.schema import Categories, Quantity, Schema, frame_table, holds_numbe
 from rwp.io.spelling import ALSO_VALUES, loose_spelling, one_spelling
 from rwp.io.table import Table, as_pandas
 from rwp.io.wording import count, gathering, listing, quote, refuse
-from rwp.transport.sample import (
+from rwp.data.sample import (
     aligned,
     as_matrix,
     check_length,

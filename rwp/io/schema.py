@@ -16,7 +16,7 @@ from rwp.io.conversion import to_days, to_numbers
 from rwp.io.spelling import loose_spelling, plain_spelling
 from rwp.io.table import Table, as_pandas
 from rwp.io.wording import count, gathering, listing, quote, refuse
-from rwp.transport.sample import as_matrix, check_shape, column_names
+from rwp.data.sample import as_matrix, check_shape, column_names
 
 _REFIT = "Correct the cell, or fit and save the model again."
 

@@ -13,7 +13,7 @@ from rwp.io.column import Column
 from rwp.io.format import Format
 from rwp.io.spelling import name_key, tidy
 from rwp.io.wording import listing, quote
-from rwp.transport.sample import as_frame
+from rwp.data.sample import as_frame
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rwp.transport.checks import check_choice, check_count
-from rwp.transport.losses import LOSSES
+from rwp._checks import check_choice, check_count
+from rwp.losses import LOSSES
 
 Seed = int | np.random.SeedSequence | np.random.Generator | None
 

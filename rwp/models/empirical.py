@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike
 
 from rwp.errors import NoFiniteOptimumError
 from rwp.models.base import DataModel
-from rwp.solvers.newton import fit_weighted, separated_rows
-from rwp.transport.checks import check_nonnegative
-from rwp.transport.losses import as_loss, require_differentiable
-from rwp.transport.sample import as_sample
-from rwp.transport.units import whiten
+from rwp._solvers.newton import fit_weighted, separated_rows
+from rwp._checks import check_nonnegative
+from rwp.losses import as_loss, require_differentiable
+from rwp.data.sample import as_sample
+from rwp.data.units import whiten
 
 # Where a rare feature occurs in one class only, its coefficient grows until the gain is this small.
 _TOL = 1e-9

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rwp.models.base import DataModel
-from rwp.transport.checks import check_nonnegative
+from rwp._checks import check_nonnegative
 
 _HALF_WIDTH = np.sqrt(3.0)
 

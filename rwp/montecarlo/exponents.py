@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rwp.montecarlo.estimates import Estimate, estimate_quantile
-from rwp.radius.ranks import INTERVAL_LEVEL
+from rwp._ranks import INTERVAL_LEVEL
 
 
 @dataclass(frozen=True)

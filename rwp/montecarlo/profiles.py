@@ -11,7 +11,7 @@ import numpy as np
 from rwp.errors import ConvergenceWarning
 from rwp.models.base import DataModel
 from rwp.montecarlo.runner import Draws, run_replications
-from rwp.problems.profile import wasserstein_profile
+from rwp.pool.profile import wasserstein_profile
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from rwp.montecarlo.exponents import fit_power_law
 from rwp.montecarlo.profiles import InterceptCell, ProfileCell, simulate_profiles
 from rwp.montecarlo.runner import Draws, check_workers, resume_hint
 from rwp.montecarlo.workers import map_locally
-from rwp.transport.checks import check_count, check_fraction, check_nonnegative
+from rwp._checks import check_count, check_fraction, check_nonnegative
 
 MAX_DIMENSION = 200
 MAX_ENTRIES = 100_000_000

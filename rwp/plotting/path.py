@@ -7,7 +7,7 @@ import numpy as np
 
 from rwp.estimators.tuning import ValidationCurve
 from rwp.plotting.style import COLORS, REFERENCE, Axes, axes_or_new, escaped, style
-from rwp.problems.path import RadiusPath
+from rwp.path import RadiusPath
 
 
 @style()

@@ -17,13 +17,13 @@ from rwp.inference.worst_case import worst_case_curve, worst_case_moves
 from rwp.plotting.inference import plot_moves, plot_profile_law, plot_worst_case_curve
 from rwp.plotting.path import plot_path
 from rwp.plotting.style import REFERENCE, Axes, Figure, escaped, new_figure, style
-from rwp.problems.fit import solve
-from rwp.problems.free_forms import is_free
-from rwp.problems.path import radius_path
+from rwp.pool.fit import solve
+from rwp.free.forms import is_free
+from rwp.path import radius_path
 from rwp.radius.results import RadiusResult
 from rwp.radius.selection import select_radius
-from rwp.transport.sample import aligned, as_sample, split_labels
-from rwp.transport.units import standardize
+from rwp.data.sample import aligned, as_sample, split_labels
+from rwp.data.units import standardize
 
 _EMPTY_FIT_NOTE = "This fit has no coefficients, so no move changes a prediction or the loss."
 _LEARNED_COST_NOTE = (

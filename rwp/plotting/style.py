@@ -13,7 +13,7 @@ from matplotlib.rcsetup import cycler
 from matplotlib.ticker import NullLocator
 from numpy.typing import ArrayLike
 
-from rwp.files import replacing
+from rwp._files import replacing
 
 __all__ = ["Axes", "Figure"]
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rwp.radius.order_statistics import ProfileDraws
+from rwp.pool.order_statistics import ProfileDraws
 from rwp.radius.plausible import BLOCK_ENTRIES, at_ridge, plausible_models
 from rwp.radius.prior import is_likelihood
 from rwp.radius.request import Request

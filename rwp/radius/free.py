@@ -8,18 +8,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from rwp.problems.free_fit import FreeFitProblem
-from rwp.problems.free_forms import FreeForm, free_form
-from rwp.problems.free_moments import project_moments
+from rwp.free.fit import FreeFitProblem
+from rwp.free.forms import FreeForm, free_form
+from rwp.free.moments import project_moments
 from rwp.radius.bootstrap import draw_strata, prior_notes
 from rwp.radius.methods import Quantile, from_values
 from rwp.radius.plausible import BLOCK_ENTRIES
-from rwp.radius.ranks import quantile_ranks
+from rwp._ranks import quantile_ranks
 from rwp.radius.request import Request
-from rwp.solvers.newton import best_constant
-from rwp.transport.costs import CostLike
-from rwp.transport.losses import residual_factor
-from rwp.transport.units import centered
+from rwp._solvers.newton import best_constant
+from rwp.costs import CostLike
+from rwp.losses import residual_factor
+from rwp.data.units import centered
 
 # Far below the Monte Carlo error of any quantile of the draws.
 _TOL = 1e-5

@@ -11,13 +11,13 @@ from rwp.models.equation import check_equation
 from rwp.radius.bootstrap import bootstrap_draws, prior_notes
 from rwp.radius.laws.distribution import ProfileLaw
 from rwp.radius.laws.estimated import sample_ingredients
-from rwp.radius.neighbors import distinct_rows, evenly
-from rwp.radius.order_statistics import ROUGH
-from rwp.radius.ranks import effective_count, interval_ranks, quantile_ranks, weighted_rank
+from rwp.data.neighbors import distinct_rows, evenly
+from rwp.pool.order_statistics import ROUGH
+from rwp._ranks import effective_count, interval_ranks, quantile_ranks, weighted_rank
 from rwp.radius.request import Request
 from rwp.radius.simulation import simulate_profile
-from rwp.transport.costs import NormCost
-from rwp.transport.losses import as_loss
+from rwp.costs import NormCost
+from rwp.losses import as_loss
 
 THEOREM_COST = NormCost(2, 2)
 _QUADRATURE_ERROR = 0.01

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rwp.solvers.newton import fit_weighted, separated_rows
-from rwp.transport.losses import Loss
-from rwp.transport.sample import Sample
-from rwp.transport.units import Design, whiten
+from rwp._solvers.newton import fit_weighted, separated_rows
+from rwp.losses import Loss
+from rwp.data.sample import Sample
+from rwp.data.units import Design, whiten
 
 
 @dataclass(frozen=True)

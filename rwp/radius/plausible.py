@@ -8,8 +8,8 @@ from scipy.special import expit
 
 from rwp.radius.prior import Mode, fit_mode, is_likelihood, modes_by_evidence
 from rwp.radius.request import Request
-from rwp.solvers.hamiltonian import draw_near_normal
-from rwp.solvers.newton import fit_weighted
+from rwp._solvers.hamiltonian import draw_near_normal
+from rwp._solvers.newton import fit_weighted
 
 BLOCK_ENTRIES = 2**18
 # Near separation, leave-one-out errors mostly show the doubt that the posterior has already.

@@ -12,9 +12,9 @@ import numpy as np
 from scipy.special import softmax
 
 from rwp.radius.request import Request
-from rwp.solvers.newton import best_constant, fit_weighted
-from rwp.transport.losses import LogisticLoss, Loss
-from rwp.transport.units import Design
+from rwp._solvers.newton import best_constant, fit_weighted
+from rwp.losses import LogisticLoss, Loss
+from rwp.data.units import Design
 
 # The share of the prior's variance that all directions get alike, however little X varies there.
 WHITE_SHARE = 0.01

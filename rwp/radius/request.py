@@ -8,16 +8,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rwp.models.base import DataModel
-from rwp.problems.profile import Equation, estimating_equation, profile_at, profile_design
-from rwp.radius.neighbors import intrinsic_dimension
+from rwp.pool.profile import Equation, estimating_equation, profile_at, profile_design
+from rwp.data.neighbors import intrinsic_dimension
 from rwp.radius.pilot import Pilot, fit_pilot
-from rwp.solvers.working_set import MAX_ITER, TOL
-from rwp.transport.checks import check_count, check_fraction, check_nonnegative
-from rwp.transport.costs import Cost, CostLike, as_cost
-from rwp.transport.losses import Loss, as_loss, require_differentiable
-from rwp.transport.sample import Sample, as_sample
-from rwp.transport.search import MoveSearch
-from rwp.transport.units import Design
+from rwp._solvers.working_set import MAX_ITER, TOL
+from rwp._checks import check_count, check_fraction, check_nonnegative
+from rwp.costs import Cost, CostLike, as_cost
+from rwp.losses import Loss, as_loss, require_differentiable
+from rwp.data.sample import Sample, as_sample
+from rwp._search.search import MoveSearch
+from rwp.data.units import Design
 
 MAX_RESAMPLES = 100_000
 

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from rwp.problems.report import Summary, report
-from rwp.transport.costs import Cost, name_cost
-from rwp.transport.losses import Loss
+from rwp._report import Summary, report
+from rwp.costs import Cost, name_cost
+from rwp.losses import Loss
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rwp.transport.sample import Sample
-from rwp.transport.units import shares_below, standardize
+from rwp.data.sample import Sample
+from rwp.data.units import shares_below, standardize
 
 # A random sample is among the 5 most extreme of 500 with a chance of 1%.
 _PERMUTATIONS, _MOST_EXTREME = 499, 5

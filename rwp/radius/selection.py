@@ -4,19 +4,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rwp.models.base import DataModel
-from rwp.problems.free_forms import cost_for, is_free
-from rwp.problems.profile import null_radius
+from rwp.free.forms import cost_for, is_free
+from rwp.pool.profile import null_radius
 from rwp.radius.free import free_quantile
 from rwp.radius.laws.distribution import profile_rate
 from rwp.radius.methods import METHODS, THEOREM_COST
 from rwp.radius.request import Request
 from rwp.radius.results import RadiusResult
 from rwp.radius.sampling_bias import sampling_notes
-from rwp.solvers.working_set import MAX_ITER, TOL
-from rwp.transport.checks import check_choice, check_fraction
-from rwp.transport.costs import Cost, CostLike, MahalanobisCost
-from rwp.transport.losses import Loss
-from rwp.transport.screening import feature_scales
+from rwp._solvers.working_set import MAX_ITER, TOL
+from rwp._checks import check_choice, check_fraction
+from rwp.costs import Cost, CostLike, MahalanobisCost
+from rwp.losses import Loss
+from rwp.data.screening import feature_scales
 
 # Beyond this factor from 1, a feature does not pass for standardised.
 _SCALE_FACTOR = 2.0

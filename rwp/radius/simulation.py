@@ -3,11 +3,11 @@
 import numpy as np
 
 from rwp.models.base import DataModel
-from rwp.problems.profile import profile_at, profile_design
-from rwp.transport.costs import Cost
-from rwp.transport.losses import Loss, as_loss
-from rwp.transport.sample import Sample, as_sample
-from rwp.transport.search import MoveSearch
+from rwp.pool.profile import profile_at, profile_design
+from rwp.costs import Cost
+from rwp.losses import Loss, as_loss
+from rwp.data.sample import Sample, as_sample
+from rwp._search.search import MoveSearch
 
 # Far below the Monte Carlo error of any quantile.
 _TOL = 1e-4

@@ -12,7 +12,7 @@ from rwp.models.equation import check_equation
 from rwp.radius.laws.gain import Gain
 from rwp.radius.laws.ingredients import Ingredients, model_ingredients
 from rwp.radius.laws.quadrature import tabulate
-from rwp.transport.checks import check_count
+from rwp._checks import check_count
 
 _CHECKED_ROWS = 20_000
 _MAX_SIZE = 10**15

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from rwp.radius import neighbors
+from rwp.data import neighbors
 from rwp.radius.laws.ingredients import Ingredients, check_width, n_destinations
 from rwp.radius.pilot import Pilot
-from rwp.transport.losses import Loss, residual_slope
-from rwp.transport.sample import Sample
-from rwp.transport.units import whiten
+from rwp.losses import Loss, residual_slope
+from rwp.data.sample import Sample
+from rwp.data.units import whiten
 
 _MAX_POINTS = 20_000
 _MAX_ROWS = 50_000

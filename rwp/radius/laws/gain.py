@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from rwp.transport.compiled import kernel
+from rwp._search.compiled import kernel
 
 _TABLE_SIZE = 8192
 # With this many rows within reach, exp(−rows) is below rounding.

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rwp.models.base import DataModel
-from rwp.radius.neighbors import log_ball_volume
-from rwp.transport.losses import Loss, as_loss, residual_slope
+from rwp.data.neighbors import log_ball_volume
+from rwp.losses import Loss, as_loss, residual_slope
 
 MAX_FEATURES = 50
 

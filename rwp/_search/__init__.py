@@ -1,0 +1,1 @@
+"""The c-transform: the best move of each labeled row."""

@@ -1,0 +1,63 @@
+"""The choice of a finder for a cost and a sample's size."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from rwp._search.block_finder import BlockFinder
+from rwp._search.geometry import MAX_KEPT_COSTS, Geometry, NormGeometry
+from rwp._search.queries import Finder, Query, Records
+from rwp.data.sample import Sample
+from rwp._search.tree_finder import TreeFinder
+
+MAX_SCANNED_MOVES = 10**10
+
+
+class StreamFinder:
+    """Computes the costs anew in each search, when they have no structure and are too many."""
+
+    def __init__(self, geometry: Geometry, sample: Sample) -> None:
+        self._geometry, self._sample = geometry, sample
+
+    def improve(self, records: Records, chosen: np.ndarray, query: Query) -> None:
+        for rows, costs in cost_blocks(self._geometry, self._sample, np.flatnonzero(chosen)):
+            part = Records(*(field[rows] for field in records))
+            BlockFinder(self._sample.y[rows], costs).improve(part, chosen[rows], query)
+            for field, found in zip(records, part, strict=True):
+                field[rows] = found
+
+
+def _table_is_faster(moves: int, d: int) -> bool:
+    return moves <= (2**18 if d <= 6 else 2**22)
+
+
+def make_finder(sample: Sample, geometry: Geometry, threads: int) -> Finder:
+    """Return the fastest finder for this cost and this sample's size."""
+    moves, d = sample.n_labeled * len(sample.X), sample.X.shape[1]
+    if isinstance(geometry, NormGeometry):
+        if not _table_is_faster(moves, d):
+            return TreeFinder(geometry, sample, threads)
+    elif moves > MAX_KEPT_COSTS:
+        check_full_scan(sample)
+        return StreamFinder(geometry, sample)
+    return BlockFinder(sample.y, geometry.block(sample.labeled), threads=threads)
+
+
+def cost_blocks(
+    geometry: Geometry, sample: Sample, rows: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield some of the labeled ``rows`` at a time, with their costs to all rows."""
+    size = max(4, 2**18 // len(sample.X))
+    for first in range(0, len(rows), size):
+        part = rows[first : first + size]
+        yield part, geometry.block(sample.labeled[part])
+
+
+def check_full_scan(sample: Sample) -> None:
+    """Refuse a sample that is too large to have every move evaluated in every search."""
+    if (pairs := sample.n_labeled * len(sample.X)) > MAX_SCANNED_MOVES:
+        raise ValueError(
+            f"With this loss or cost every search evaluates all {pairs:,} moves; the limit is "
+            f"{MAX_SCANNED_MOVES:,}. Use a sample of the pool, or a built-in loss with a norm or "
+            "Mahalanobis cost."
+        )

@@ -1,0 +1,49 @@
+"""What a search asks of a finder, and what it gets back."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple, Protocol, TypeVar
+
+import numpy as np
+
+from rwp._search.scan import Shape
+
+Part = TypeVar("Part")
+Answer = TypeVar("Answer")
+NO_ROWS = np.arange(0)
+
+
+class Records(NamedTuple):
+    """For each labeled row: the best gain so far, its destination (or −1), and its cost."""
+
+    gain: np.ndarray
+    column: np.ndarray
+    cost: np.ndarray
+
+
+class Query(NamedTuple):
+    """The scores of `rwp._search.scan`, the price of cost, and rows that are no destination.
+
+    A finder may know ``factor`` and ``center`` again by their identity, so neither may change.
+    """
+
+    factor: np.ndarray
+    center: np.ndarray
+    shape: Shape
+    price: float
+    barred: np.ndarray = NO_ROWS
+
+
+class Finder(Protocol):
+    """Maximises score − price · cost over destinations."""
+
+    def improve(self, records: Records, chosen: np.ndarray, query: Query) -> None:
+        """Raise the records of the labeled rows where ``chosen`` is true."""
+
+
+def in_threads(work: Callable[[Part], Answer], parts: Sequence[Part], threads: int) -> list[Answer]:
+    """Return the work's answer for each part. Short parts let Ctrl-C through."""
+    if threads == 1 or len(parts) <= 1:
+        return [work(part) for part in parts]
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, parts))

@@ -1,0 +1,88 @@
+"""A search that skips the parts of a k-d tree that cannot win. Memory is linear in N."""
+
+import numpy as np
+
+from rwp._search import scan
+from rwp._search.block_finder import BlockFinder, block_width
+from rwp._search.geometry import NormGeometry
+from rwp._search.planes import Outline, PlaneFitter
+from rwp._search.queries import NO_ROWS, Query, Records, in_threads
+from rwp.data.sample import Sample
+from rwp._search.tree import LEAF_SIZE, build_tree
+
+_PROBES = 16
+# Blocks cannot beat a tree in which a row reads less than this many blocks, or share of all rows.
+_FEW_BLOCKS = 40
+_BLOCKS_PAY = 0.04
+
+
+class TreeFinder:
+    """Gives way to a `BlockFinder` once the tree has cost as much as building that would.
+
+    How well a tree prunes depends on the rows' intrinsic dimension, so it has to be tried.
+    """
+
+    def __init__(self, geometry: NormGeometry, sample: Sample, threads: int) -> None:
+        self._norm, self._y, self._threads = geometry.norm, sample.y, threads
+        self._tree = tree = build_tree(geometry.points)
+        self._widest = LEAF_SIZE + int((tree.children[1:] - tree.children[:-1]).max())
+        self._planes = PlaneFitter(tree, wanted=geometry.norm == (2, 2))
+        self._points = geometry.points[sample.labeled]
+        self._position = np.empty(len(tree.order), dtype=np.intp)
+        self._position[tree.order] = np.arange(len(tree.order))
+        # Where each row's last search ended. Searching in this order keeps leaves in the cache.
+        self._ends = self._position[sample.labeled]
+        self._outlines: dict[str, tuple[np.ndarray, Outline]] = {}
+        self._blocks: BlockFinder | None = None
+        # What building blocks costs, in full scans. Matrix products make Euclidean ones cheap.
+        self._credit = 0.2 if geometry.norm[0] == 2 else 0.5
+
+    def improve(self, records: Records, chosen: np.ndarray, query: Query) -> None:
+        order = self._tree.order
+        found = records._replace(column=np.full(len(chosen), -1))
+        query = query._replace(barred=self._position[query.barred])
+        if self._blocks is None and not self._search_tree(found, chosen, query):
+            coordinates = self._points, self._tree.columns, self._norm
+            self._blocks = BlockFinder(self._y, coordinates=coordinates, threads=self._threads)
+        if self._blocks is not None:
+            query = query._replace(factor=query.factor.take(order), center=query.center.take(order))
+            self._blocks.improve(found, chosen, query)
+        moved = np.flatnonzero(found.column >= 0)
+        self._ends[moved] = found.column[moved]
+        records.column[moved] = order[found.column[moved]]
+
+    def _search_tree(self, records: Records, chosen: np.ndarray, query: Query) -> bool:
+        """Search the tree. Return False, with the search unfinished, if blocks should take over."""
+        tree, total = self._tree, len(self._tree.order)
+        factor = self._outline("factor", query.factor, query.barred)
+        center = self._outline("center", query.center, NO_ROWS)
+
+        def search(rows: np.ndarray) -> int:
+            stack = np.empty(tree.spans.shape[1] + 1, dtype=np.intp)
+            work = stack, np.empty(len(stack)), np.empty((4, self._widest))
+            scores = self._y, factor, center, query.shape, query.price
+            return scan.scan_tree(tree, self._points, self._norm, rows, *scores, *records, *work)
+
+        rows, opened = np.flatnonzero(chosen), 0.0
+        if len(rows) * tree.columns.size > 2**22:
+            probes = rows[:: len(rows) // _PROBES + 1].copy()
+            opened = search(probes) / len(probes)
+            rows = rows[np.argsort(self._ends[rows])]
+        read = opened * LEAF_SIZE
+        if read > max(_FEW_BLOCKS * block_width(len(chosen) * total), _BLOCKS_PAY * total):
+            self._credit -= read / total * len(rows) / len(chosen)
+            if self._credit < 0:
+                return False
+        size = int(2**20 / (opened * len(tree.columns) + 16)) + 1
+        if opened and self._threads > 1:
+            size = min(size, len(rows) // (4 * self._threads) + 1)
+        parts = [rows[first : first + size] for first in range(0, len(rows), size)]
+        in_threads(search, parts, self._threads)
+        return True
+
+    def _outline(self, name: str, values: np.ndarray, barred: np.ndarray) -> Outline:
+        if len(barred):
+            return self._planes.outline(values, barred)
+        if name not in self._outlines or self._outlines[name][0] is not values:
+            self._outlines[name] = values, self._planes.outline(values, barred)
+        return self._outlines[name][1]

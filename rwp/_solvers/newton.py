@@ -1,0 +1,119 @@
+"""The ordinary fit of a smooth loss to weighted rows."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from rwp.losses import Loss
+
+_MAX_STEPS = 200
+# Curvature, relative to the value, below which a direction counts as flat.
+_FLAT = 1e-13
+
+
+class WeightedFit(NamedTuple):
+    """The model, its objective, a lower bound on every model's, and the last Newton step."""
+
+    theta: np.ndarray
+    value: float
+    lower: float
+    step: np.ndarray
+
+
+@np.errstate(over="ignore", invalid="ignore")  # A step that overflows is shortened.
+def fit_weighted(
+    loss: Loss,
+    Z: np.ndarray,
+    y: np.ndarray,
+    mass: np.ndarray,
+    start: np.ndarray,
+    *,
+    penalty: np.ndarray | None = None,
+    offset: np.ndarray | float = 0.0,
+    tol: float = 1e-22,
+    needed: float = -np.inf,
+) -> WeightedFit:
+    """Minimise Σ mass · loss(y, Zθ + offset) + θᵀ penalty θ / 2 by damped Newton steps.
+
+    ``Z`` should be roughly whitened. The bound is the value less the squared Newton decrement:
+    twice the true excess for a quadratic, and exact for a loss that decays exponentially.
+    It is −∞ unless that decrement falls to ``tol`` times the value, or to rounding. The fit
+    gives up once the value is below ``needed``.
+    """
+    penalty = np.zeros((len(start), len(start))) if penalty is None else penalty
+
+    def evaluate(theta: np.ndarray) -> tuple[np.ndarray, float]:
+        f = Z @ theta + offset
+        return f, float(mass @ loss.value(y, f) + theta @ penalty @ theta / 2)
+
+    theta = start
+    f, value = evaluate(theta)
+    for _ in range(_MAX_STEPS):
+        slope = loss.derivative(y, f)
+        gradient = (mass * slope) @ Z + penalty @ theta
+        curvature = mass * loss.curvature(y, f)
+        hessian = (Z.T * curvature) @ Z + penalty
+        flat = _FLAT * (curvature.sum() + mass @ slope**2 / (abs(value) + 1e-300)) + 1e-300
+        hessian.flat[:: len(theta) + 1] = hessian.diagonal() * (1 + 1e-14) + flat
+        step = np.linalg.solve(hessian, -gradient)
+        decrement = abs(float(gradient @ step))
+        if decrement <= tol * abs(value):
+            return WeightedFit(theta, value, value - decrement, step)
+        if decrement <= 1e-13 * abs(value):  # Too small a gain for the line search to see.
+            return WeightedFit(theta + step, value, value - decrement, step)
+        length = 1.0
+        while not (trial := evaluate(theta + length * step))[1] < value - 0.1 * length * decrement:
+            length /= 2
+            if length < 1e-18:
+                return WeightedFit(theta, value, value - 2 * decrement, step)
+        theta, (f, value) = theta + length * step, trial
+        if value < needed:
+            break
+    return WeightedFit(theta, value, -np.inf, step)
+
+
+def separated_rows(loss: Loss, Z: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Return which rows' margins grow without end as the unpenalised loss is minimised.
+
+    Near a true minimum Newton steps vanish. Along a separating direction each one still adds
+    about 1 to the margins, however little it gains.
+    """
+    if loss.attains_minimum or Z.shape[1] == 0:
+        return np.zeros(len(y), dtype=bool)
+    fit = fit_weighted(loss, Z, y, np.full(len(y), 1 / len(y)), np.zeros(Z.shape[1]), tol=1e-11)
+    margin = y * (Z @ fit.theta)
+    if (margin > 0).all():
+        return margin > 0
+    growth = y * (Z @ fit.step)
+    separates = growth.max() > 0.5 and growth.min() > -1e-3 * growth.max()
+    return separates & (growth > 1e-3 * growth.max())
+
+
+def best_constant(loss: Loss, y: np.ndarray, offset: np.ndarray | float = 0.0) -> float:
+    """Return the intercept b that minimises the mean of loss(y, offset + b)."""
+    start, width = float(np.mean(y - offset)), float(np.ptp(y - offset)) or 1.0
+    if not loss.is_built_in:  # Under a link, y may be a prediction at which the loss overflows.
+        start, width = -float(np.mean(offset)), min(width, 1.0)
+    elif loss.classification:
+        odds = (np.count_nonzero(y > 0) or 1) / (np.count_nonzero(y < 0) or 1)
+        start = float(np.log(odds) - np.mean(offset))
+    if not (loss.is_built_in and loss.has_curvature):
+        return _sign_change(
+            lambda b: loss.derivative(y, offset + np.full(len(y), b)).sum(), start, width
+        )
+    ones = np.ones((len(y), 1))
+    fit = fit_weighted(loss, ones, y, ones[:, 0] / len(y), np.array([start]), offset=offset)
+    return float(fit.theta[0])
+
+
+@np.errstate(over="ignore")
+def _sign_change(slope: Callable[[float], float], start: float, width: float) -> float:
+    """Return where a non-decreasing ``slope`` changes sign."""
+    from scipy.optimize import brentq
+
+    for _ in range(200):
+        if slope(start - width) <= 0 <= slope(start + width):
+            return brentq(slope, start - width, start + width, xtol=1e-15 * width, maxiter=500)
+        width *= 2
+    raise ValueError("No constant prediction minimises this loss. Check that it has a minimum.")

@@ -1,0 +1,72 @@
+"""The problem on a working set of moves, and what a program must offer to be solved."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from rwp._solvers.central_path import CentralPath, Iterate
+from rwp._solvers.pieces import Pieces
+from rwp._search.search import Moves
+
+
+class Plan(NamedTuple):
+    """Moves, the share of its row's mass that each carries, and the lower bound they prove."""
+
+    moves: Moves
+    share: np.ndarray
+    bound: float
+
+
+class Program(Protocol):
+    """min over x of  linear @ x + x @ penalty @ x / 2 + mean_i max_j g_ij(x)."""
+
+    n_rows: int
+    linear: np.ndarray
+    penalty: np.ndarray
+
+    def pieces(self, moves: Moves) -> Pieces:
+        """Return the pieces of these moves."""
+
+    def search(self, x: np.ndarray, floor: np.ndarray) -> tuple[np.ndarray, Moves]:
+        """Return each row's greatest piece, and the moves that exceed ``floor``."""
+
+    def is_unbounded(self, x: np.ndarray, value: float, moves: Moves) -> bool:
+        """Return whether x, whose objective is ``value``, proves that the minimum is −∞."""
+
+    def certify(
+        self, pieces: Pieces, share: np.ndarray, x: np.ndarray, needed: float = -np.inf
+    ) -> Plan:
+        """Return the plan of these shares. Its bound may be −∞ if it falls short of ``needed``."""
+
+    def lengths(self, x: np.ndarray) -> np.ndarray:
+        """Return, for each variable, the size of a large change near x."""
+
+    def resolution(self, x: np.ndarray) -> float:
+        """Return the change in the objective that rounding hides near x."""
+
+
+def solve_restricted(
+    program: Program,
+    pieces: Pieces,
+    start: np.ndarray,
+    center: np.ndarray,
+    damping: np.ndarray,
+    *,
+    gap: float,
+    target: float,
+    feasible: bool,
+    max_steps: int = 100,
+) -> Iterate:
+    """Minimise over these pieces alone, plus Σ damping · (x − center)² / 2.
+
+    The added term keeps the problem bounded while pieces are missing. The duality gap goes
+    from about ``gap`` to ``target``. Only with ``feasible`` do the shares balance the gradient
+    closely enough to certify anything.
+    """
+    n = program.n_rows
+    hessian = n * program.penalty
+    hessian.flat[:: len(start) + 1] += n * damping
+    linear = n * (program.linear - damping * center)
+    goal = n * target, 1e-10 if feasible else 0.3
+    found = CentralPath(pieces, start, linear, hessian).follow(n * gap, goal, max_steps)
+    return Iterate(found.x, found.share, found.gap / n, found.tops)

@@ -1,0 +1,155 @@
+"""The engine behind the profile and the fit.
+
+Both are  min over x of  quadratic(x) + mean_i max_j g_ij(x),  with few variables and n · N
+convex pieces, of which about n + d matter. Each round searches all moves, which gives the
+exact objective at x and the pieces that are missing, then solves the problem on the pieces
+found so far. Its multipliers are a transport plan, which bounds the objective from below.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from rwp.progress import report_round
+from rwp._solvers.restricted import Plan, Program, solve_restricted
+from rwp._search.search import Moves
+
+TOL = 1e-8
+MAX_ITER = 200
+
+
+@dataclass
+class Solution:
+    """The best point and the best plan found: ``plan.bound`` ≤ minimum ≤ ``value``.
+
+    ``doubt`` estimates, without proof, how far ``value`` is from the minimum. ``jams`` counts
+    the restricted solves that ended far from their target.
+    """
+
+    x: np.ndarray
+    value: float
+    plan: Plan
+    working_set: Moves
+    status: str = "iteration_limit"
+    n_iter: int = 0
+    doubt: float = np.inf
+    jams: int = 0
+
+
+def minimize(
+    program: Program,
+    start: np.ndarray,
+    moves: Moves,
+    *,
+    gap: float,
+    tol: float,
+    max_iter: int,
+    stop: Callable[[Solution], bool] | None = None,
+) -> Solution:
+    """Minimise until the relative gap is ``tol``, from a point that is about ``gap`` too high.
+
+    ``moves`` must have a move for every row. The status is "optimal", "unbounded", "stopped"
+    (``stop`` returned true) or "iteration_limit".
+    """
+    n = program.n_rows
+    best = Solution(start, np.inf, Plan(moves, np.zeros(len(moves.row)), -np.inf), moves)
+    pieces = program.pieces(moves)
+    x, share, known = start, None, pieces.tops(pieces.values(start))
+    attempts = 0  # At a certificate.
+    room = (3 + len(x)) * n + 1000  # Each variable may need a move of every row to hold it.
+    caution = 3 * gap  # What the proximal term charges for a change of one length.
+    restraint = gap  # What it charged in the last round.
+    for best.n_iter in range(1, max_iter + 1):
+        report_round(best.n_iter)
+        gains, found = program.search(x, known[:n])
+        excess = gains - known[:n]
+        violation = float(excess.sum()) / n
+        modelled = float(x @ (program.linear + program.penalty @ x / 2) + known.sum() / n)
+        promised = gap + (gap if share is None else max(best.value - modelled, 0.0))
+        if improved := modelled + violation < best.value:
+            best.x, best.value = x, modelled + violation
+            if program.is_unbounded(x, best.value, moves):
+                best.status = "unbounded"
+                break
+        goal = tol * abs(best.value) + program.resolution(best.x)
+        if share is not None and gap + best.value - modelled <= 2 * goal:
+            # The first attempts may give up early. Later ones must leave a bound to report.
+            needed, attempts = best.value - goal if attempts < 3 else -np.inf, attempts + 1
+            plan = program.certify(pieces, share, x, needed)
+            if best.plan.bound < plan.bound <= best.value + goal:  # Above it, it is rounding.
+                best.plan = plan
+        if best.value - best.plan.bound <= goal < np.inf:
+            best.status = "optimal"
+            break
+
+        found = found.take((excess[found.row] > 0.01 * goal).nonzero()[0])
+        if len(found.row):
+            if len(moves.row) > room and improved and violation < 0.01 * abs(best.value):
+                # Once x has settled, far moves only slow each step. More room rules out a cycle.
+                slack, kept = np.minimum(pieces.slacks(x), pieces.slacks(best.x)), int(0.6 * room)
+                moves = moves.take(np.flatnonzero(slack <= np.partition(slack, kept)[kept]))
+                room = int(1.3 * room)
+            best.working_set = moves = moves.join(found)
+            pieces = program.pieces(moves)
+        # Missing pieces and the proximal term both keep x from the optimum.
+        error = min(violation, promised) + restraint + 0.01 * gap
+        best.doubt = error + gap
+        if stop is not None and stop(best):
+            best.status = "stopped"
+            break
+
+        if share is not None:
+            if violation < 0.1 * promised and error < 0.003 * abs(best.value):
+                error *= 1e-4  # The working set looks complete, so save a search.
+            caution = min(caution * _caution_factor(violation / promised), 30 * error)
+        caution = max(caution, 1e-6 * goal)
+        if violation > 2 * promised:
+            x, violation = best.x, promised
+        damping = caution / program.lengths(best.x) ** 2
+        target = max((0.3 if improved else 0.05) * error, 0.1 * goal)
+        # At a tiny gap, rounding hides nearly flat directions. If the bounds have failed to meet
+        # there, start again from a wide gap. That can drift along a flat one, so not every time.
+        failed = best.plan.bound > -np.inf and target <= goal
+        retreat = 1e-4 * abs(best.value) if failed and attempts % 8 < 4 else 0.0
+        x, share, gap, known = solve_restricted(
+            program,
+            pieces,
+            x,
+            best.x,
+            damping,
+            gap=2 * max(violation + restraint + gap, target, retreat),
+            target=target,
+            feasible=target <= goal,
+        )
+        best.jams += gap > 10 * target
+        restraint = float(damping @ (x - best.x) ** 2)
+    return best
+
+
+def _caution_factor(disappointment: float) -> float:
+    """Trust the working set more when the search took back little of the gain it promised."""
+    if disappointment > 2:
+        return 2.0
+    return 1.0 if disappointment > 0.4 else 1 / 6 if disappointment > 1e-3 else 1 / 50
+
+
+def thinned_plan(program: Program, solution: Solution, tol: float) -> Plan:
+    """Return the plan without the traces of mass that an interior point leaves on every move.
+
+    The moves that matter are solved again alone, and must prove the same tolerance.
+    """
+    plan, x, scale = solution.plan, solution.x, abs(solution.value)
+    if solution.status != "optimal" or len(plan.share) == program.n_rows:
+        return plan
+    slack = program.pieces(plan.moves).slacks(x)
+    goal = tol * scale + program.resolution(x)
+    pieces = program.pieces(plan.moves.take(np.flatnonzero(plan.share * scale >= slack)))
+    if np.bincount(pieces.moves.row, minlength=program.n_rows).min() == 0:
+        return plan
+    damping = 1e-6 * goal / program.lengths(x) ** 2
+    _, share, *_ = solve_restricted(
+        program, pieces, x, x, damping, gap=goal, target=0.01 * goal, feasible=True, max_steps=20
+    )
+    thin = program.certify(pieces, share, x, solution.value - goal)
+    return thin if abs(solution.value - thin.bound) <= goal else plan

@@ -1,0 +1,127 @@
+"""Costs of moving a labeled row to another row."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rwp._checks import check_choice, check_count
+from rwp._search.geometry import FunctionGeometry, Geometry, GraphGeometry, NormGeometry
+from rwp.data.units import centered, whiten
+
+CostFunction = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+
+class Cost(ABC):
+    """A cost of moving. ``power`` says how it grows with distance: 1 or 2."""
+
+    power: int
+
+    def __post_init__(self) -> None:
+        if self.power not in (1, 2):
+            raise ValueError(f"power must be 1 or 2; got {self.power!r}.")
+
+    @abstractmethod
+    def bind(self, X: np.ndarray) -> Geometry:
+        """Return the costs between the rows of ``X``."""
+
+
+@dataclass(frozen=True)
+class NormCost(Cost):
+    """‖x − x′‖ in the norm of ``order`` 1, 2 or ∞, raised to ``power``."""
+
+    order: float = 2
+    power: int = 2
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.order not in (1, 2, np.inf):
+            raise ValueError(f"order must be 1, 2 or np.inf; got {self.order!r}.")
+
+    def bind(self, X: np.ndarray) -> Geometry:
+        return NormGeometry(X, self.order, self.power)
+
+
+@dataclass(frozen=True, eq=False)
+class MahalanobisCost(Cost):
+    """√((x − x′)ᵀ M (x − x′)), raised to ``power``.
+
+    ``matrix`` is the positive definite M. By default it is the inverse covariance of all rows.
+    """
+
+    matrix: ArrayLike | None = None
+    power: int = 2
+
+    def bind(self, X: np.ndarray) -> Geometry:
+        if self.matrix is None:
+            return NormGeometry(whiten(X, intercept=True).Z, 2, self.power)
+        matrix, d = np.asarray(self.matrix, dtype=float), X.shape[1]
+        if matrix.shape != (d, d) or not np.isfinite(matrix).all():
+            raise ValueError(
+                f"The cost's matrix must be finite and {d} × {d}, as X has {d} columns."
+            )
+        try:
+            root = np.linalg.cholesky((matrix + matrix.T) / 2)
+        except np.linalg.LinAlgError:
+            raise ValueError(
+                "The cost's matrix must be positive definite, or some moves would be free. Add a "
+                "small multiple of the identity."
+            ) from None
+        return NormGeometry(centered(X)[0] @ root, 2, self.power)
+
+
+@dataclass(frozen=True)
+class GraphCost(Cost):
+    """The length of the shortest path along nearest neighbours, raised to ``power``.
+
+    Each distinct row is joined to its ``n_neighbors`` nearest. Moves between unconnected parts
+    of that graph are forbidden.
+    """
+
+    n_neighbors: int = 10
+    power: int = 2
+
+    def bind(self, X: np.ndarray) -> Geometry:
+        return GraphGeometry(X, check_count("n_neighbors", self.n_neighbors), self.power)
+
+
+@dataclass(frozen=True)
+class _FunctionCost(Cost):
+    function: CostFunction
+    power: int = 2  # Unknown; it only sets the solver's starting point.
+
+    def bind(self, X: np.ndarray) -> Geometry:
+        return FunctionGeometry(X, self.function)
+
+
+CostLike = str | Cost | CostFunction | None
+
+COSTS: dict[str, Cost] = {
+    "sqeuclidean": NormCost(2, 2),
+    "euclidean": NormCost(2, 1),
+    "sqcityblock": NormCost(1, 2),
+    "cityblock": NormCost(1, 1),
+    "sqchebyshev": NormCost(np.inf, 2),
+    "chebyshev": NormCost(np.inf, 1),
+    "sqmahalanobis": MahalanobisCost(power=2),
+    "mahalanobis": MahalanobisCost(power=1),
+    "sqgraph": GraphCost(power=2),
+    "graph": GraphCost(power=1),
+}
+
+
+def as_cost(cost: CostLike) -> Cost:
+    """Return the cost that a user's argument stands for."""
+    if isinstance(cost, Cost):
+        return cost
+    if callable(cost) and not isinstance(cost, type):
+        return _FunctionCost(cost)
+    return check_choice("cost", "sqeuclidean" if cost is None else cost, COSTS)
+
+
+def name_cost(cost: Cost) -> str:
+    """Return the name under which a cost can be asked for, or else its type."""
+    names = [name for name, known in COSTS.items() if known == cost]
+    return names[0] if names else type(cost).__name__.lstrip("_")

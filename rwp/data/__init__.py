@@ -1,0 +1,1 @@
+"""Checked rows and labels, their units, and what nearest neighbours say of them."""

@@ -1,0 +1,175 @@
+"""Changes of coordinates: standardising for users, whitening for solvers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rwp._checks import check_flag
+
+_EPS = np.finfo(float).eps
+_OUTLIER = 300  # In median distances from the median.
+# What cancellation leaves is under this size, and has at most this many significant bits.
+_RESIDUE_SIZE, _RESIDUE_BITS = 1e-6, 16
+
+
+def without_residue(X: np.ndarray) -> np.ndarray:
+    """Return ``X``, with each column that varies only by what cancellation left made constant.
+
+    In (x + 0.1) − x − 0.1, neither the size of the values nor their mean shows that they are
+    noise. Their digits do: subtraction leaves a few bits, where a tiny measurement has them all.
+    """
+    cleaned = X
+    for column in np.flatnonzero(np.ptp(X[:: -(-len(X) // 16)], axis=0) < _RESIDUE_SIZE):
+        values = X[:, column]
+        if not 0 < (width := np.ptp(values)) < _RESIDUE_SIZE:
+            continue
+        middle = np.sort(values)[len(values) // 2]
+        digits = np.ldexp(np.frexp(values[values != middle] - middle)[0], _RESIDUE_BITS)
+        # The slack admits values that went through a text file with 15 decimal digits.
+        if np.mean(np.abs(digits - digits.round()) < 1e-6) > 0.5:
+            cleaned = X.copy() if cleaned is X else cleaned
+            cleaned[:, column] = middle if abs(middle) > 100 * width else 0.0
+    return cleaned
+
+
+def centered(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return ``X`` less its column means, and the means. Constant columns become exactly 0."""
+    shifted = X - X[0]
+    mean = np.ones(len(X)) @ shifted / len(X)
+    shifted -= mean
+    return shifted, X[0] + mean
+
+
+def standardize(X: np.ndarray, center: bool = True) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return ``(X − mean) / scale``, ``mean`` and ``scale``, over all rows.
+
+    Without ``center`` the mean returned is 0, which keeps a model without intercept as it is.
+    """
+    X = without_residue(X)
+    deviations, mean = centered(X)
+    scale = np.sqrt(np.einsum("ij,ij->j", deviations, deviations) / len(X))
+    # A column that varies by rounding alone is constant; scaling it up would invent a feature.
+    constant = scale <= 4 * _EPS * np.abs(mean)
+    scale[constant] = np.where(mean[constant] == 0, 1.0, np.abs(mean[constant]))
+    if not center:
+        return X / scale, np.zeros_like(mean), scale
+    deviations[:, constant] = 0.0
+    deviations /= scale
+    return deviations, mean, scale
+
+
+def shares_below(X: np.ndarray) -> np.ndarray:
+    """Return mid-ranks as shares. Rounding keeps ties the same in any units."""
+    shares = np.empty_like(X)
+    for j, column in enumerate(X.T.round(9)):
+        _, position, counts = np.unique(column, return_inverse=True, return_counts=True)
+        shares[:, j] = (np.cumsum(counts) - counts / 2)[position] / len(X)
+    return shares
+
+
+@dataclass(frozen=True)
+class Design:
+    """Features in coordinates where their second moment is the identity.
+
+    Attributes
+    ----------
+    Z : ndarray of shape (N, p)
+        ``(X − mean) @ basis``, then a column of ones if there is an intercept.
+    mean : ndarray of shape (d,)
+    basis : ndarray of shape (d, rank)
+        Spans the rows of ``X − mean``, so collinear features get their least-norm coefficients.
+    """
+
+    Z: np.ndarray
+    mean: np.ndarray
+    basis: np.ndarray
+
+    @property
+    def has_intercept(self) -> bool:
+        return self.Z.shape[1] > self.basis.shape[1]
+
+    def to_user(self, theta: np.ndarray) -> tuple[np.ndarray, float]:
+        """Return the coefficients and intercept on ``X`` that predict ``Z @ theta``."""
+        coef = self.basis @ theta[: self.basis.shape[1]]
+        return coef, float(theta[-1] - self.mean @ coef) if self.has_intercept else 0.0
+
+    def penalty(self, ridge: float) -> np.ndarray:
+        """Return the Hessian in ``theta`` of ``ridge / 2 · ‖coef‖²``."""
+        size, rank = self.Z.shape[1], self.basis.shape[1]
+        hessian = np.zeros((size, size))
+        if ridge:
+            hessian[:rank, :rank] = ridge * self.basis.T @ self.basis
+        return hessian
+
+
+def whiten(X: np.ndarray, *, intercept: bool, resist_outliers: bool = False) -> Design:
+    """Whiten ``X``, and drop the directions in which it varies by rounding alone.
+
+    One wild row would squeeze all others together, below a solver's tolerances. With
+    ``resist_outliers`` such rows count for less, and it is the others that come out white.
+    """
+    intercept = check_flag("fit_intercept", intercept)
+    X = without_residue(X)
+    deviations, mean = centered(X) if intercept else (X, np.zeros(X.shape[1]))
+    weights = _outlier_weights(X, intercept) if resist_outliers else None
+    if weights is None:
+        basis = _whitening_basis(deviations, mean)
+    else:
+        if intercept:
+            origin = X[weights.argmax()]
+            mean = origin + weights**2 @ (X - origin) / (weights @ weights)
+            deviations = X - mean
+        basis = _whitening_basis(deviations * weights[:, None], mean)
+    lengths = np.linalg.norm(basis, axis=1)
+    if basis.size and lengths.max() > 1e3 * lengths[lengths > 0].min():
+        # With units this mixed, a ridge penalty keeps its digits only where it is diagonal.
+        basis = basis @ np.linalg.svd(basis, full_matrices=False)[2].T
+    Z = np.ones((len(X), basis.shape[1] + intercept))
+    np.matmul(deviations, basis, out=Z[:, : basis.shape[1]])
+    return Design(Z, mean, basis)
+
+
+def _outlier_weights(X: np.ndarray, intercept: bool) -> np.ndarray | None:
+    """Return factors that bring each row within reach of the bulk, or None if all are."""
+    rows = X[:: -(-len(X) // 64)]
+    middle = np.sort(rows, axis=0)[len(rows) // 2] if intercept else 0.0
+    # The median of the distances that are not 0, which leaves a rare category alone.
+    distances = np.sort(np.abs(rows - middle), axis=0)
+    position = (np.count_nonzero(distances == 0, axis=0) + len(rows) - 1) // 2
+    reach = _OUTLIER * distances[position, np.arange(X.shape[1])]
+    reach[reach <= _OUTLIER * 8 * _EPS * np.abs(middle)] = np.inf
+    if max(X.max() - np.min(middle), np.max(middle) - X.min()) <= reach.min():
+        return None
+    excess = np.abs(X - middle)
+    excess /= reach
+    return None if excess.max() <= 1 else 1 / np.maximum(excess.max(axis=1), 1)
+
+
+def _whitening_basis(deviations: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    n_rows, d = deviations.shape
+    moments = deviations.T @ deviations / n_rows
+    scale = np.sqrt(moments.diagonal())
+    rounding = 8 * _EPS * np.hypot(scale, mean)
+    varies = scale > rounding
+    if varies.all() and d < n_rows:
+        try:
+            factor = np.linalg.cholesky(moments)
+            if (factor.diagonal() > 1e-5 * scale + rounding).all():
+                return np.linalg.inv(factor).T
+        except np.linalg.LinAlgError:
+            pass
+    # Nearly collinear: second moments have lost half the digits, so factor the rows themselves.
+    basis = np.zeros((d, 0))
+    if varies.any():
+        scale, rounding = scale[varies, None], rounding[varies, None]
+        triangle = np.linalg.qr(deviations[:, varies] / scale.T, mode="r")
+        _, spread, directions = np.linalg.svd(triangle / np.sqrt(n_rows), full_matrices=False)
+        noise = np.linalg.norm(directions.T * rounding / scale, axis=0) + 1e-13 * spread[0]
+        kept = directions[spread > noise].T
+        columns = kept / scale / spread[spread > noise]
+        if kept.shape[1] < kept.shape[0]:
+            row_space = np.linalg.qr(kept * scale)[0]
+            columns = row_space @ (row_space.T @ columns)
+        basis = np.zeros((d, kept.shape[1]))
+        basis[varies] = columns
+    return basis

@@ -1,0 +1,1 @@
+"""Supervised DRO: labeled rows move anywhere in R^d."""

@@ -1,0 +1,1 @@
+"""Semi-supervised DRO: labeled rows move onto the rows of X."""

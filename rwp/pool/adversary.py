@@ -1,0 +1,96 @@
+"""The plan within a budget that does most for a given score.
+
+Its dual has one variable, the price of transport. Each search at a price gives a plan, which is a
+line below the dual, and the next price is where the lines on either side of the budget cross.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rwp._solvers.restricted import Plan
+from rwp._solvers.working_set import MAX_ITER
+from rwp._search.search import Moves, MoveSearch
+
+
+class Attack(NamedTuple):
+    """A plan whose mean score is ``plan.bound``. No plan within the budget exceeds ``upper``."""
+
+    plan: Plan
+    upper: float
+    price: float
+    certified: bool
+    n_iter: int
+
+
+class _Reply(NamedTuple):
+    """One move for each labeled row, with their mean score and cost."""
+
+    moves: Moves
+    score: float
+    cost: float
+
+
+def attack(
+    search: MoveSearch,
+    f: np.ndarray,
+    radius: float,
+    *,
+    tol: float,
+    factor: np.ndarray | None = None,
+    price: float = 0.0,
+) -> Attack:
+    """Maximise the mean score of `MoveSearch.best` at a mean cost of at most ``radius``.
+
+    ``price`` is a first guess. ``tol`` is relative to the gain over leaving every row in place.
+    """
+    stay, loss = search.stay(), search.loss
+    if factor is None:
+        own = loss.value(stay.label, f[stay.column])
+    else:
+        own = factor[stay.column] * loss.residual(stay.label, f[stay.column])
+    cheap, dear = _Reply(stay, float(own.mean()), 0.0), None
+    if radius == 0:
+        return Attack(_mix(cheap, None, radius), cheap.score, np.inf, True, 0)
+    best = Attack(_mix(cheap, None, radius), np.inf, price, False, 0)
+    for n_iter in range(1, MAX_ITER + 1):
+        reply = _reply(search, f, price, own, factor)
+        upper = reply.score + (price * (radius - reply.cost) if price else 0.0)
+        if upper < best.upper:
+            best = best._replace(upper=upper, price=price)
+        cheap, dear = (reply, dear) if reply.cost <= radius else (cheap, reply)
+        plan = _mix(cheap, dear, radius)
+        # A dear reply's gains are small differences of large scores and charges.
+        rounding = 1e-14 * (np.abs(own).mean() + (0.0 if dear is None else abs(dear.score)))
+        certified = best.upper - plan.bound <= tol * (best.upper - own.mean()) + rounding
+        best = best._replace(plan=plan, certified=bool(certified), n_iter=n_iter)
+        if certified:
+            break
+        if dear is None:
+            price = price / 3 if n_iter < 3 else 0.0
+        else:
+            price = max((dear.score - cheap.score) / (dear.cost - cheap.cost), 0.0)
+    return best
+
+
+def _reply(
+    search: MoveSearch, f: np.ndarray, price: float, own: np.ndarray, factor: np.ndarray | None
+) -> _Reply:
+    gains, found = search.best(f, price, own, factor)
+    n = len(own)
+    chosen = np.arange(n)
+    chosen[found.row] = n + np.arange(len(found.row))
+    cost = float(found.cost.sum()) / n
+    return _Reply(search.stay().join(found).take(chosen), float(gains.mean()) + price * cost, cost)
+
+
+def _mix(cheap: _Reply, dear: _Reply | None, radius: float) -> Plan:
+    """Return the mixture that spends the whole budget, if there is a ``dear`` reply to buy."""
+    n = len(cheap.moves.row)
+    if dear is None:
+        return Plan(cheap.moves, np.ones(n), cheap.score)
+    weight = (radius - cheap.cost) / (dear.cost - cheap.cost)
+    share = np.repeat([1 - weight, weight], n)
+    return Plan(
+        cheap.moves.join(dear.moves), share, cheap.score + weight * (dear.score - cheap.score)
+    )

@@ -1,0 +1,251 @@
+"""The robust fit, as a program for the working-set engine."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from rwp.pool.arrivals import MOST_ARRIVALS, Arrivals
+from rwp.pool.null_model import NullModel
+from rwp._solvers.newton import fit_weighted
+from rwp._solvers.pieces import Pieces
+from rwp._solvers.restricted import Plan
+from rwp._solvers.working_set import Solution, minimize
+from rwp._search.search import Moves, MoveSearch
+from rwp.data.units import Design
+
+_BUDGET_ROUNDING = 1e-12
+
+
+class FitProgram:
+    """min over θ, λ ≥ 0 of  λδ + mean_i max_j (loss(y_i, θᵀz_j) − λc_ij) + ridge/2 · ‖coef‖².
+
+    Attributes
+    ----------
+    null : ndarray of shape (p + 1,)
+        The best model without coefficients, at λ = 0, where its objective is ``null_value``
+        unless labels may flip.
+    """
+
+    def __init__(self, search: MoveSearch, design: Design, radius: float, ridge: float) -> None:
+        self._search, self._Z, self._loss = search, design.Z, search.loss
+        y, size = search.sample.y, design.Z.shape[1] + 1
+        self.n_rows = len(y)
+        self._newton_tol = 1e-11
+        self.penalty = np.zeros((size, size))
+        self.penalty[:-1, :-1] = design.penalty(ridge)
+        self.null = np.zeros(size)
+        self._baseline = baseline = NullModel(self._loss, y, design.has_intercept)
+        self.null[-2:-1], self.null_value = baseline.constant, baseline.value
+        self.scale, self._spread = baseline.scale, baseline.spread
+        # Newton steps are blind where a loss is straight, as Huber's is for a widely spread y.
+        self._suits_newton = (self._loss.has_curvature or self._loss.differentiable) and bool(
+            np.mean(self._loss.curvature(y, np.full(len(y), baseline.constant)) > 0) > 0.3
+        )
+        self._idle_loss = float(self._loss.value(np.ones(1), np.zeros(1))[0])
+        self._earlier: list[tuple[float, Solution]] = []
+        self.move_to(radius)
+
+    def move_to(self, radius: float) -> None:
+        """Change the radius. `solve` then starts from its solutions at the last ones."""
+        search = self._search
+        radius = radius if radius < 1e100 * search.far_cost else np.inf  # Its square must exist.
+        self._radius, self._curved = radius, self._suits_newton
+        self.linear = np.zeros(len(self.null))
+        self.linear[-1] = radius if radius < np.inf else 0.0
+        reach = min(max(radius, search.near_cost), search.far_cost) / search.far_cost
+        # λδ never exceeds the null value, and λ is near the loss that a unit of cost can buy.
+        typical_cost = 0.5 * search.far_cost * reach ** (1 - 1 / search.cost.power)
+        self._typical_price = self.scale / max(typical_cost, 3 * self.linear[-1])
+
+    @np.errstate(over="ignore", invalid="ignore")  # A step that overflows is shortened.
+    def solve(self, *, tol: float, max_iter: int) -> Solution:
+        """Run the engine, from the solutions at near radii if there are any."""
+        self._newton_tol, found = tol / 10, None
+        if self._earlier and 0.1 < self._radius / self._earlier[-1][0] < 10:
+            found = self._run(*self._prediction(), tol, max_iter)
+        if found is None or found.status != "optimal":
+            found, self._earlier = self._solve_from_scratch(tol, max_iter), []
+        # At the null model the budget is not all spent, so λ says nothing about other radii.
+        binds = found.x[-1] * self.linear[-1] > 100 * tol * abs(found.value)
+        self._earlier = [*self._earlier[-1:], (self._radius, found)] if binds else []
+        return found
+
+    def _prediction(self) -> tuple[np.ndarray, Moves, float]:
+        """Return a start, its moves and its likely error, from the last one or two solutions."""
+        (before, older), (radius, last) = self._earlier[0], self._earlier[-1]
+        start, change = last.x, math.log(self._radius / radius)
+        if before != radius:
+            ahead = min(max(change / math.log(radius / before), -1.0), 1.0)
+            start = start + ahead * (start - older.x)
+            start[-1] = last.x[-1] * min(max(last.x[-1] / older.x[-1], 0.5), 2.0) ** ahead
+        # The moves that were far from best would only slow each step.
+        pieces = self.pieces(last.working_set)
+        close = (pieces.slacks(last.x) <= 0.3 * abs(last.value)) | (pieces.moves.cost == 0)
+        gap = 0.1 * change**2 * last.x[-1] * radius + 1e-4 * self.scale
+        return start, pieces.moves.take(np.flatnonzero(close)), gap
+
+    def _solve_from_scratch(self, tol: float, max_iter: int) -> Solution:
+        found = self._run(self._first_guess(), self._stay(), 0.3 * self.scale, tol, max_iter)
+        if found.status != "stopped":
+            return found
+        # Tangents are slower than Newton steps, but no shape of the loss can mislead them.
+        self._curved, rounds, gap = False, found.n_iter, 0.01 * abs(found.value)
+        found = self._run(found.x, found.working_set, gap, tol, max(max_iter - rounds, 1))
+        found.n_iter += rounds
+        return found
+
+    def _run(
+        self, start: np.ndarray, moves: Moves, gap: float, tol: float, max_iter: int
+    ) -> Solution:
+        """Run the engine. It stops early if Newton steps make no headway."""
+        values: list[float] = []
+        # Rounds without gain are normal with heavy tails, and more so for a loss that only decays.
+        patience = 30 if self._loss.attains_minimum else 60
+
+        def has_stalled(best: Solution) -> bool:
+            values.append(best.value)
+            idle = len(values) > patience and best.value > values[-patience] - tol * abs(best.value)
+            return self._curved and (idle or best.jams > 2)
+
+        return minimize(self, start, moves, gap=gap, tol=tol, max_iter=max_iter, stop=has_stalled)
+
+    def _stay(self) -> Moves:
+        """Return the moves that go nowhere, each anchored at its label if the loss is low there."""
+        stay = self._search.stay()
+        if self._loss.is_built_in:
+            return stay
+        y, constant = stay.label, np.full(self.n_rows, self._baseline.constant)
+        with np.errstate(all="ignore"):
+            is_low = self._loss.value(y, y) <= self._loss.value(y, constant)
+        return stay._replace(anchor=np.where(is_low, y, constant))
+
+    def _first_guess(self) -> np.ndarray:
+        """Take one Newton step from the null model, as if the labeled rows were white too."""
+        sample = self._search.sample
+        Z, x = self._Z[sample.labeled], self.null.copy()
+        f = Z @ x[:-1]
+        slope = self._loss.derivative(sample.y, f)
+        stiffness = self._loss.curvature(sample.y, f).mean() if self._curved else 0.0
+        stiffness = max(stiffness, 0.3 * self.scale / self._spread**2) * (
+            1 + Z.shape[1] / self.n_rows
+        )
+        # No row of white features is longer than this. An outlier must not set the step's length.
+        longest = len(self._Z) + 1
+        gradient = slope / np.maximum(np.einsum("ij,ij->i", Z, Z) / longest, 1.0) @ Z / self.n_rows
+        step = 0.6 * gradient / (stiffness + self.penalty.diagonal()[:-1])
+        if not self._loss.is_built_in:  # It may be exponential, and then no row may be far out.
+            step /= max(np.abs(self._Z @ step).max(initial=0.0) / (3 * self._spread), 1.0)
+        x[:-1] -= step
+        x[-1] = self._typical_price if 0 < self._radius < np.inf else 0.0
+        return x
+
+    def pieces(self, moves: Moves) -> Pieces:
+        """Return loss(y, θᵀz) − λc for x = (θ, λ), and one more row that keeps λ non-negative.
+
+        That row is max(0, −2nδλ): below λ = 0 it outweighs the λδ of the objective.
+        """
+        n, size = self.n_rows, len(moves.row) + 2
+        row = np.concatenate([moves.row, [n, n]])
+        labels = np.concatenate([moves.label, [1.0, 1.0]])
+        matrix, offsets = np.zeros((len(self.linear), size)), np.zeros(size)
+        matrix[:-1, :-2] = self._Z.take(moves.column, axis=0).T
+        if self._radius < np.inf:  # Else moves are free, and λ plays no part.
+            matrix[-1, :-2], matrix[-1, -1] = -moves.cost, -2 * n * self._radius
+        if self._curved:
+            offsets[-2:] = -self._idle_loss
+            return Pieces(moves, row, n + 1, matrix, offsets, labels, self._loss)
+        # Tangents at the anchors lie below a convex loss, and the search adds another wherever
+        # one falls short. So kinks need no special treatment.
+        anchor, slope = self._tangents(moves.label, moves.anchor)
+        offsets[:-2] = self._loss.value(moves.label, anchor) - slope * anchor
+        matrix[:-1, :-2] *= slope
+        return Pieces(moves, row, n + 1, matrix, offsets, labels)
+
+    def _tangents(self, y: np.ndarray, anchor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return a point on each tangent, and its slope.
+
+        A far anchor would leave its rounding in the tangent's height for good. Where the loss is
+        straight, a near point gives the same line.
+        """
+        slope, reach = self._loss.derivative(y, anchor), 100 * self._spread
+        if np.abs(anchor - y).max() <= reach:
+            return anchor, slope
+        near = np.clip(anchor, y - reach, y + reach)
+        with np.errstate(all="ignore"):
+            return np.where(self._loss.derivative(y, near) == slope, near, anchor), slope
+
+    def search(self, x: np.ndarray, floor: np.ndarray) -> tuple[np.ndarray, Moves]:
+        f = self._Z @ x[:-1]
+        if not self._loss.is_built_in:  # Where it overflows, a tangent would be of no use.
+            f = np.clip(f, *self._baseline.limits)
+        return self._best_moves(f, max(float(x[-1]), 0.0), floor)
+
+    @cached_property
+    def _arrivals(self) -> Arrivals | None:
+        """Where it pays: in a wide fit, whose steps cost more than a pass over all moves."""
+        n, (n_rows, size) = self.n_rows, self._Z.shape
+        pays = size > 0.75 * n and size**2 > 2 * n_rows and n * n_rows <= MOST_ARRIVALS
+        return Arrivals(self._search) if pays else None
+
+    def _best_moves(
+        self, f: np.ndarray, price: float, floor: np.ndarray
+    ) -> tuple[np.ndarray, Moves]:
+        if self._radius > 0:
+            gains, moves = self._search.best(f, price, floor)
+            if self._arrivals is not None and len(moves.row):
+                moves = self._arrivals.beside(moves, f, price, floor, len(self.linear) // 2)
+            return gains, moves
+        stay = self._search.stay()
+        stay = stay._replace(anchor=f[stay.column])
+        return np.maximum(self._loss.value(stay.label, stay.anchor), floor), stay
+
+    def is_unbounded(self, x: np.ndarray, value: float, moves: Moves) -> bool:
+        return False
+
+    def certify(
+        self, pieces: Pieces, share: np.ndarray, x: np.ndarray, needed: float = -np.inf
+    ) -> Plan:
+        moves, share = pieces.moves, share[: len(pieces.moves.row)]
+        spent = float(share @ moves.cost) / self.n_rows
+        if spent > self._radius * (1 + _BUDGET_ROUNDING):
+            # Taking the excess from the dearest moves first keeps the plan sparse.
+            order = np.argsort(-share * moves.cost)
+            spending = (share * moves.cost)[order] / self.n_rows
+            cuts = np.minimum(np.cumsum(spending[::-1])[::-1] - self._radius, spending)
+            order, cuts = order[cuts > 0], cuts[cuts > 0]
+            returned = share[order] * (cuts / spending[: len(cuts)])
+            moves = moves.join(self._stay().take(moves.row[order]))
+            share = np.concatenate([share, returned])
+            share[order] -= returned
+        Z, mass, penalty = self._Z[moves.column], share / self.n_rows, self.penalty[:-1, :-1]
+        theta, loss, anchor = x[:-1], self._loss, moves.anchor
+        if self._curved:
+            tol = self._newton_tol if loss.has_curvature else 0.0
+            fit = fit_weighted(
+                loss, Z, moves.label, mass, theta, penalty=penalty, tol=tol, needed=needed
+            )
+            if loss.has_curvature:
+                return Plan(moves, share, max(fit.lower, loss.least))
+            # Finite differences may straddle a kink. They guide the steps, but prove nothing.
+            theta, anchor = fit.theta, Z @ fit.theta
+        anchor, slope = self._tangents(moves.label, anchor)
+        slope = mass * slope
+        value = mass @ loss.value(moves.label, anchor) + slope @ (Z @ theta - anchor)
+        gradient = slope @ Z + penalty @ theta
+        # The tangents' mean is level only to rounding. Charge for the tilt over the length of θ.
+        tilt = float(np.linalg.norm(gradient)) / self.lengths(x)[0] + 1e-300
+        stiffness = penalty + tilt * np.eye(len(theta))
+        bound = (
+            value + theta @ penalty @ theta / 2 - gradient @ np.linalg.solve(stiffness, gradient)
+        )
+        return Plan(moves, share, max(float(bound), loss.least))
+
+    def lengths(self, x: np.ndarray) -> np.ndarray:
+        lengths = np.full(len(x), max(self._spread, float(np.sqrt(x[:-1] @ x[:-1]))))
+        lengths[-1] = max(x[-1], 0.1 * self._typical_price)
+        return lengths
+
+    def resolution(self, x: np.ndarray) -> float:
+        exact = self._curved and self._loss.has_curvature
+        return (1e-14 if exact else 1e-11) * self.scale

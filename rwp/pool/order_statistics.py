@@ -1,0 +1,122 @@
+"""Order statistics of the profiles at many coefficients.
+
+Any multiplier bounds a profile from below, and any plan bounds it from above. The moves of solved
+draws give plans for the others, so many are placed without a search, and few are solved exactly.
+"""
+
+import warnings
+
+import numpy as np
+
+from rwp.errors import ConvergenceWarning
+from rwp.pool.profile_program import ProfileProgram
+from rwp.progress import report_round, report_stage
+from rwp._ranks import weighted_rank
+from rwp.radius.request import Request
+from rwp.pool.shared_moves import SharedMoves
+from rwp._solvers.working_set import Solution
+
+ROUGH = 0.03
+# A solve ends after this many rounds that gain nothing beyond rounding. That happens where the
+# residuals of a whole category vanish, so that the multiplier has no scale.
+_IDLE_ROUNDS, _IDLE = 8, 1e-6
+
+
+class ProfileDraws:
+    """Bounds on R_n at each row of ``coefs``, tightened on demand. The likely largest come first.
+
+    Attributes
+    ----------
+    weights : ndarray of int, shape (m,)
+        The number of draws that each stands for.
+    lower, upper : ndarray of shape (m,)
+    """
+
+    def __init__(self, request: Request, coefs: np.ndarray, weights: np.ndarray) -> None:
+        self._request, self.coefs, self.weights = request, coefs, weights
+        self.lower, self.upper = np.zeros(len(coefs)), np.full(len(coefs), np.inf)
+        self._searched = np.zeros(len(coefs), dtype=bool)
+        self._settled = np.zeros(len(coefs), dtype=bool)  # No further solve would tighten these.
+        self._multipliers = np.zeros((len(coefs), request.design.basis.shape[1]))
+        self._shared = SharedMoves(request.search.stay())
+        self._latest = 0.0  # The last finite value, which is a fair guess at the next.
+
+    def order_statistic(self, rank: int, slack: float = 0.0) -> float:
+        """Return the ``rank``-th smallest profile, counting from 1, or at most ``slack`` less."""
+        while True:
+            level = weighted_rank(self.lower, self.weights, rank)
+            bar = level * (1 + slack)
+            doubtful = np.flatnonzero((self.lower <= level) & (bar < self.upper) & ~self._settled)
+            if len(doubtful) == 0:
+                break
+            # Draws not yet searched may still move the level, so they go before any exact solve.
+            fresh = doubtful[~self._searched[doubtful]]
+            self._refine(fresh[0] if len(fresh) else doubtful[self.lower[doubtful].argmax()], bar)
+        report_stage()
+        most = weighted_rank(self.upper, self.weights, rank)
+        if not slack and most > (1 + 2 * ROUGH) * level:
+            warnings.warn(
+                f"Some resampled profiles were not certified, so δ* is known only to lie between "
+                f"{level:.6g} and {most:.6g}, and the first is used. Raise max_iter, or "
+                "standardise the features.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        return level
+
+    def reaching(self, level: float, enough: float = np.inf) -> np.ndarray:
+        """Return which profiles are ``level`` (which may be ∞) or more, until ``enough`` are."""
+        for draw in range(len(self.lower)):
+            if self.weights @ (self.lower >= level) >= enough:
+                break
+            while self.lower[draw] < level <= self.upper[draw] and not self._settled[draw]:
+                self._refine(draw, level, ceiling=level)
+        report_stage()
+        # One that could not be told from the level counts, so that a test errs on the safe side.
+        return (self.lower >= level) | (self._settled & (self.upper >= level))
+
+    def rough_values(self) -> np.ndarray:
+        """Return every profile, to within 3% from below."""
+        for draw in range(len(self.lower)):
+            while self.lower[draw] < (1 - ROUGH) * self.upper[draw] and not self._settled[draw]:
+                self._refine(draw, self.lower[draw] / (1 - ROUGH))
+        return self.lower.copy()
+
+    def _refine(self, draw: int, level: float, ceiling: float = np.inf) -> None:
+        """Try to show that a draw is below ``level``. Else solve it, or until it is ``ceiling``."""
+        bounded = np.count_nonzero(self._searched | (self.upper < np.inf))
+        report_stage(f"Bootstrap: {bounded} of {len(self.upper)} profiles bounded")
+        report_round(1)
+        program = self._request.equation(self.coefs[draw]).program
+        start, near = self._multipliers[draw].copy(), None
+        if self._latest:
+            scale = self.lower[draw] or self._latest
+            cost, start, moves = self._shared.cheapest(program, start, scale, level, ROUGH * scale)
+            self.upper[draw] = min(self.upper[draw], cost)
+            if self.upper[draw] < level:
+                return
+            near = (start, moves) if start.any() else None
+
+        values: list[float] = []
+
+        def is_enough(best: Solution) -> bool:
+            values.append(value := -best.value)
+            if len(values) > _IDLE_ROUNDS and best.doubt < _IDLE * value:
+                self._settled[draw] = value < (1 + _IDLE) * values[-_IDLE_ROUNDS]
+            doubt = min(best.doubt, self.upper[draw] - value)
+            is_rough = not self._searched[draw] and doubt < ROUGH * value
+            return is_rough or value >= ceiling or self._settled[draw]
+
+        tol, max_iter = self._request.tol, self._request.max_iter
+        solution = program.solve(tol=tol, max_iter=max_iter, near=near, stop=is_enough)
+        self._record(draw, program, solution)
+
+    def _record(self, draw: int, program: ProfileProgram, solution: Solution) -> None:
+        self._searched[draw], self._multipliers[draw] = True, solution.x
+        self._settled[draw] |= solution.status != "stopped"
+        lower = np.inf if solution.status == "unbounded" else -solution.value
+        self.lower[draw] = max(self.lower[draw], lower)
+        self.upper[draw] = max(min(self.upper[draw], -solution.plan.bound), self.lower[draw])
+        if 0 < lower < np.inf:
+            self._latest = lower
+            self._shared.learn(program, solution)

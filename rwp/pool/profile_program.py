@@ -1,0 +1,146 @@
+"""The profile's dual, as a program for the working-set engine."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from rwp.pool.arrivals import MOST_ARRIVALS, Arrivals
+from rwp._solvers.pieces import Pieces
+from rwp._solvers.restricted import Plan
+from rwp._solvers.working_set import Solution, minimize
+from rwp._search.search import Moves, MoveSearch
+
+# Moments are scaled so that an ordinary move changes them by about 1.
+_FEASIBILITY = 1e-9
+_ROUNDING = 1e-14
+_WARM_GAP, _WARM_ROUNDS = 0.03, 60
+
+
+class ProfileProgram:
+    """−R(t) = min over λ of  −λᵀt + mean_i max_j (λᵀh_ij − c_ij),  with h_ij = z_j · r(y_i, f_j).
+
+    Parameters
+    ----------
+    search : MoveSearch
+    Z : ndarray of shape (N, p)
+        The z_j, roughly whitened.
+    f : ndarray of shape (N,)
+        The model's predictions.
+    target : ndarray of shape (p,)
+        The mean t that h must reach.
+
+    Attributes
+    ----------
+    unit : float
+        h is divided by this, so t and λ are in the units of ``Z · r / unit``.
+    own_moments : ndarray of shape (n, p)
+        The h_ii, of the moves ``stay``. Their mean is ``own_mean``.
+    """
+
+    def __init__(
+        self, search: MoveSearch, Z: np.ndarray, f: np.ndarray, target: np.ndarray
+    ) -> None:
+        self._search, self.Z, self._f = search, Z, f
+        self.stay = search.stay()
+        sample, residual = search.sample, search.loss.residual
+        self.n_rows = n = sample.n_labeled
+        own = residual(sample.y, f[sample.labeled])
+        elsewhere = residual(sample.y, f[np.arange(n)[::-1] * len(f) // n])
+        self.unit = float(np.sqrt((own @ own + elsewhere @ elsewhere) / (2 * n))) or 1.0
+        self.own_moments = Z[sample.labeled] * (own / self.unit)[:, None]
+        self.own_mean = np.ones(n) @ self.own_moments / n
+        self.linear = -target / self.unit
+        self.penalty = np.zeros((Z.shape[1], Z.shape[1]))
+
+    def solve(
+        self,
+        *,
+        tol: float,
+        max_iter: int,
+        near: tuple[np.ndarray, Moves] | None = None,
+        stop: Callable[[Solution], bool] | None = None,
+    ) -> Solution:
+        """Run the engine, from scratch or from a ``near`` multiplier and its moves.
+
+        The profile lies between ``−value`` and ``−plan.bound``.
+        """
+        stay = self.stay
+        shift = -self.linear - self.own_mean
+        distance = float(np.linalg.norm(shift))
+        if distance <= 100 * _ROUNDING:
+            plan = Plan(stay, np.ones(self.n_rows), 0.0)
+            return Solution(np.zeros_like(shift), 0.0, plan, stay, "optimal")
+        if near is not None:
+            start, moves = near
+            promise = abs(float(start @ shift))
+
+            def misleads(best: Solution) -> bool:
+                # The origin's value is 0. From far above that, the way back is a long one.
+                return best.value > 1e3 * promise
+
+            found = minimize(
+                self,
+                start,
+                moves,
+                gap=_WARM_GAP * promise,
+                tol=tol,
+                max_iter=min(max_iter, _WARM_ROUNDS),
+                stop=lambda best: misleads(best) or (stop is not None and stop(best)),
+            )
+            if found.status != "iteration_limit" and not misleads(found):
+                return found
+        start = shift * (self._first_length(distance) / distance)
+        gap = 0.3 * abs(float(start @ shift))
+        return minimize(self, start, stay, gap=gap, tol=tol, max_iter=max_iter, stop=stop)
+
+    def _first_length(self, distance: float) -> float:
+        """Guess ‖λ‖ as the price at which moves just long enough begin to pay."""
+        near, far = self._search.near_cost, self._search.far_cost
+        power = self._search.cost.power
+        step = min(max(distance, (near / far) ** (1 / power)), 1.0)
+        return 2.5 * far * step ** (power - 1) / len(self.linear)
+
+    def pieces(self, moves: Moves) -> Pieces:
+        residual = self._search.loss.residual(moves.label, self._f[moves.column]) / self.unit
+        slopes = np.multiply(self.Z.take(moves.column, axis=0).T, residual, order="C")
+        return Pieces(moves, moves.row, self.n_rows, slopes, -moves.cost, moves.label)
+
+    def search(self, x: np.ndarray, floor: np.ndarray) -> tuple[np.ndarray, Moves]:
+        factor = self.Z @ (x / self.unit)
+        gains, moves = self._search.best(self._f, 1.0, floor, factor)
+        if self._arrivals is not None and len(moves.row):
+            moves = self._arrivals.beside(moves, self._f, 1.0, floor, len(x), factor)
+        return gains, moves
+
+    @cached_property
+    def _arrivals(self) -> Arrivals | None:
+        """Where it pays: with so many equations that a step outweighs a pass over all moves."""
+        n_rows, size = self.Z.shape
+        pays = size**2 > max(n_rows, 400) and self.n_rows * n_rows <= MOST_ARRIVALS
+        return Arrivals(self._search) if pays else None
+
+    def is_unbounded(self, x: np.ndarray, value: float, moves: Moves) -> bool:
+        # No known move is dear enough to explain the value, so see whether any plan reaches t.
+        if -value <= max(moves.cost.sum() / self.n_rows, self._search.near_cost):
+            return False
+        gains, _ = self._search.best(self._f, 0.0, self.own_moments @ x, self.Z @ (x / self.unit))
+        return bool(-self.linear @ x > gains.mean() + 10 * self.resolution(x))
+
+    def certify(
+        self, pieces: Pieces, share: np.ndarray, x: np.ndarray, needed: float = -np.inf
+    ) -> Plan:
+        miss = pieces.matrix @ share / self.n_rows + self.linear
+        # A plan that uses wild rows sums large moments, which round in proportion.
+        size = max((np.abs(pieces.matrix) @ share).max() / self.n_rows, 1.0)
+        if not np.abs(miss).max() <= _FEASIBILITY * size:
+            return Plan(pieces.moves, share, -np.inf)
+        # What is left of the miss is charged at the multiplier's price.
+        cost = float(pieces.moves.cost @ share) / self.n_rows + abs(float(x @ miss))
+        return Plan(pieces.moves, share, -cost)
+
+    def lengths(self, x: np.ndarray) -> np.ndarray:
+        return np.full(len(x), np.sqrt(x @ x))
+
+    def resolution(self, x: np.ndarray) -> float:
+        return _ROUNDING * float(np.sqrt(x @ x))

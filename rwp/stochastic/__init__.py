@@ -1,0 +1,1 @@
+"""The paper's solver: stochastic gradients of a smoothed objective."""

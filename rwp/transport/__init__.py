@@ -1,1 +1,0 @@
-"""Samples, losses, costs, and the search for each labeled row's best move."""
