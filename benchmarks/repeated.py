@@ -12,15 +12,12 @@ from benchmarks.measure import Comparison, check_equal, timed, typical
 from benchmarks.solvers import HIGHS_DEFAULT_TOLERANCE
 from rwp.radius.bootstrap import draw_strata
 from rwp.radius.request import Request
-from rwp.costs import as_cost
-from rwp.losses import as_loss
-from rwp.data.sample import as_sample
+from rwp.supports import build_problem
 from tests.reference import Dense
 
 
 def _solving_every_draw(X: np.ndarray, y: np.ndarray) -> float:
-    sample, rng = as_sample(X, y, classification=False), np.random.default_rng(0)
-    request = Request(sample, as_loss("squared"), as_cost(None), True, 999, rng)
+    request = Request.of(build_problem(X, y), 0.0, 999, 0)
     coefs, weights = draw_strata(request)
     return np.sort(np.repeat([request.profile(coef) for coef in coefs], weights))[949]
 

@@ -16,10 +16,10 @@ from threadpoolctl import threadpool_limits
 import rwp
 from benchmarks.inputs import SEEDS, gaussian, warm_up
 from benchmarks.measure import Comparison, timed
-from rwp.costs import as_cost
-from rwp.losses import as_loss
-from rwp.data.sample import as_sample
 from rwp._search.search import MoveSearch
+from rwp.costs import as_cost
+from rwp.data.sample import as_sample
+from rwp.losses import as_loss
 
 RADIUS = 0.1
 GIGABYTE = 1000
@@ -77,7 +77,7 @@ def many_features(_: Path | None) -> Iterator[Comparison]:
     f, block = X @ coef, np.empty((n, 200))
 
     def prepared() -> MoveSearch:
-        return MoveSearch(sample, as_loss("squared"), as_cost(None))
+        return MoveSearch(sample, as_loss("squared"), as_cost(None).bind(sample.X))
 
     def run(search: MoveSearch) -> MoveSearch:
         search.best(f, 0.5, (y[:n] - f[:n]) ** 2)

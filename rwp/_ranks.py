@@ -52,3 +52,19 @@ def effective_count(marked: np.ndarray, weights: np.ndarray) -> int:
     count, share = int(weights.sum()), weights @ marked / weights.sum()
     within = (weights * (weights - 1))[1:] @ (marked[1:] != marked[:-1]) / 2
     return round(count / (1 + within / (count * share * (1 - share)))) if within else count
+
+
+class SolvedProfiles:
+    """Known ``values``, each of which stands for ``weights`` draws."""
+
+    def __init__(self, values: np.ndarray, weights: np.ndarray) -> None:
+        self._values, self.weights = values, weights
+
+    def order_statistic(self, rank: int, *, roughly: bool = False) -> float:
+        return weighted_rank(self._values, self.weights, rank)
+
+    def reaching(self, level: float, enough: float = np.inf) -> np.ndarray:
+        return self._values >= level
+
+    def rough_values(self) -> np.ndarray:
+        return self._values

@@ -1,6 +1,5 @@
 """Costs of moving a labeled row to another row."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -14,18 +13,56 @@ from rwp.data.units import centered, whiten
 CostFunction = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
-class Cost(ABC):
-    """A cost of moving. ``power`` says how it grows with distance: 1 or 2."""
+class Cost:
+    """The cost of moving a labeled row to another row. Subclass it to define your own.
 
-    power: int
+    A subclass defines one of two methods. With `embed`, the cost is the Euclidean distance between
+    the rows' images, raised to ``power``, and large problems are searched through a tree. With
+    `pairwise` it is anything, and every move is evaluated.
+
+    Attributes
+    ----------
+    power : {1, 2}
+        How the cost grows with distance. With `pairwise` it only sets the solver's starting point.
+
+    Examples
+    --------
+    Hours of the day, which wrap around:
+
+    >>> class Clock(Cost):
+    ...     def embed(self, X):
+    ...         return np.hstack([np.cos(X * np.pi / 12), np.sin(X * np.pi / 12)])
+    >>> from rwp import wasserstein_profile
+    >>> round(wasserstein_profile([[6.0], [-6.0]], [1.0, None], [0.0], cost=Clock()).value, 6)
+    2.0
+    """
+
+    power: int = 2
 
     def __post_init__(self) -> None:
         if self.power not in (1, 2):
             raise ValueError(f"power must be 1 or 2; got {self.power!r}.")
 
-    @abstractmethod
+    def embed(self, X: np.ndarray) -> np.ndarray:
+        """Return coordinates of shape (N, k) for all rows ``X``."""
+        raise NotImplementedError
+
+    def pairwise(self, A: np.ndarray, B: np.ndarray) -> np.ndarray:
+        """Return the cost from each row of ``A`` to each of ``B``: ∞ for a forbidden move."""
+        raise ValueError(f"{type(self).__name__} must define embed(X) or pairwise(A, B).")
+
     def bind(self, X: np.ndarray) -> Geometry:
         """Return the costs between the rows of ``X``."""
+        Cost.__post_init__(self)
+        if type(self).embed is Cost.embed:
+            return FunctionGeometry(X, self.pairwise, self.power)
+        points = np.array(self.embed(X), dtype=float, order="C")
+        if points.ndim != 2 or len(points) != len(X) or not np.isfinite(points).all():
+            raise ValueError(
+                f"The cost's embed must return finite coordinates for each of the {len(X)} rows; "
+                f"got shape {points.shape}."
+            )
+        return NormGeometry(points, 2, self.power)
 
 
 @dataclass(frozen=True)
@@ -54,22 +91,25 @@ class MahalanobisCost(Cost):
     matrix: ArrayLike | None = None
     power: int = 2
 
-    def bind(self, X: np.ndarray) -> Geometry:
+    def embed(self, X: np.ndarray) -> np.ndarray:
         if self.matrix is None:
-            return NormGeometry(whiten(X, intercept=True).Z, 2, self.power)
-        matrix, d = np.asarray(self.matrix, dtype=float), X.shape[1]
+            return whiten(X, intercept=True).Z
+        return centered(X)[0] @ self.root(X.shape[1])
+
+    def root(self, d: int) -> np.ndarray:
+        """Return the Cholesky factor of a given ``matrix``, for ``d`` columns."""
+        matrix = np.asarray(self.matrix, dtype=float)
         if matrix.shape != (d, d) or not np.isfinite(matrix).all():
             raise ValueError(
                 f"The cost's matrix must be finite and {d} × {d}, as X has {d} columns."
             )
         try:
-            root = np.linalg.cholesky((matrix + matrix.T) / 2)
+            return np.linalg.cholesky((matrix + matrix.T) / 2)
         except np.linalg.LinAlgError:
             raise ValueError(
                 "The cost's matrix must be positive definite, or some moves would be free. Add a "
                 "small multiple of the identity."
             ) from None
-        return NormGeometry(centered(X)[0] @ root, 2, self.power)
 
 
 @dataclass(frozen=True)
@@ -90,10 +130,9 @@ class GraphCost(Cost):
 @dataclass(frozen=True)
 class _FunctionCost(Cost):
     function: CostFunction
-    power: int = 2  # Unknown; it only sets the solver's starting point.
 
-    def bind(self, X: np.ndarray) -> Geometry:
-        return FunctionGeometry(X, self.function)
+    def pairwise(self, A: np.ndarray, B: np.ndarray) -> np.ndarray:
+        return self.function(A, B)
 
 
 CostLike = str | Cost | CostFunction | None

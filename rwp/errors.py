@@ -1,8 +1,6 @@
 """The library's own warnings and error."""
 
-
-class ConvergenceWarning(UserWarning):
-    """A solver stopped before its bounds met. The result's ``lower`` and ``upper`` still hold."""
+import warnings
 
 
 class NullRadiusWarning(UserWarning):
@@ -11,3 +9,10 @@ class NullRadiusWarning(UserWarning):
 
 class NoFiniteOptimumError(ValueError):
     """The loss keeps falling as the coefficients grow, so no model is optimal."""
+
+
+def warn_unconverged(message: str, stacklevel: int = 2) -> None:
+    """Give a `ConvergenceWarning`, which is loaded only now."""
+    from rwp.convergence import ConvergenceWarning
+
+    warnings.warn(message, ConvergenceWarning, stacklevel=stacklevel + 1)

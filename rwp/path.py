@@ -2,29 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rwp.pool.fit import FitProblem
-from rwp.free.fit import FreeFitProblem
-from rwp.free.forms import is_free
-from rwp.pool.profile import null_radius
+from rwp._checks import check_count, check_nonnegative
+from rwp._docs import documented
 from rwp._report import Summary, report
-from rwp.results import FitResult
 from rwp._solvers.working_set import MAX_ITER, TOL
-from rwp._checks import check_count, check_fraction, check_nonnegative
-from rwp.costs import CostLike, as_cost
-from rwp.losses import Loss, as_loss
-from rwp.data.sample import Sample, as_sample
+from rwp.costs import CostLike
+from rwp.losses import Loss
+from rwp.problem import Problem
+from rwp.results import FitResult
+from rwp.supports import build_problem
 
 N_RADII, MAX_RADII = 20, 10_000
 # The path's lowest radius, as a share of its top, under a cost of power 1.
 _DEPTH = 0.01
-_MAX_DOUBLINGS = 40
-
-Problem = FitProblem | FreeFitProblem
 
 
 @dataclass(frozen=True)
@@ -60,6 +54,7 @@ class RadiusPath:
         return report("Radius path", [("radius", "worst-case loss  ‖coef‖"), *rows])
 
 
+@documented
 def radius_path(
     X: ArrayLike,
     y: ArrayLike,
@@ -68,6 +63,7 @@ def radius_path(
     n_radii: int = N_RADII,
     loss: str | Loss = "squared",
     cost: CostLike = None,
+    coordinates: ArrayLike | None = None,
     support: str = "pool",
     flip_cost: float = np.inf,
     fit_intercept: bool = True,
@@ -80,13 +76,13 @@ def radius_path(
 
     Parameters
     ----------
-    X, y, loss, cost, support, flip_cost, fit_intercept, ridge, tol, max_iter, n_jobs
-        As in `solve`.
+    {X, y}
     radii : array-like, optional
         By default, ``n_radii`` radii fall geometrically from the null radius, by a factor of
         10⁴ for a squared cost and 10² for a distance. Where there is no null radius they fall
         from one past which the fit no longer changes.
     n_radii : int
+    {loss, cost, coordinates, support, flip_cost, fit_intercept, ridge, tol, max_iter, n_jobs}
 
     Returns
     -------
@@ -98,55 +94,28 @@ def radius_path(
     >>> radius_path(X, y, n_radii=3).coefs[[0, -1]].round(2).tolist()
     [[0.0], [1.0]]
     """
-    loss, ridge = as_loss(loss), check_nonnegative("ridge", ridge)
+    ridge = check_nonnegative("ridge", ridge)
     n_radii = check_count("n_radii", n_radii, most=MAX_RADII)
-    problem = fit_problem(
-        as_sample(X, y, classification=loss.classification),
-        cost,
+    problem = build_problem(
+        X,
+        y,
         loss=loss,
+        cost=cost,
+        coordinates=coordinates,
         support=support,
         flip_cost=flip_cost,
         fit_intercept=fit_intercept,
-        tol=check_fraction("tol", tol),
-        max_iter=check_count("max_iter", max_iter),
+        tol=tol,
+        max_iter=max_iter,
         n_jobs=n_jobs,
     )
-    grid = (
-        default_radii(problem, ridge, n_radii)
-        if radii is None
-        else np.sort(checked_radii(radii))[::-1]
-    )
-    return RadiusPath.of(problem.path(grid.tolist(), ridge))
+    grid = default_radii(problem, ridge, n_radii) if radii is None else checked_radii(radii)
+    return RadiusPath.of(problem.path(sorted(grid, reverse=True), ridge))
 
 
-def fit_problem(
-    sample: Sample, cost: CostLike, *, loss: Loss, support: str, n_jobs: int | None, **options: Any
-) -> Problem:
-    """Set up the fit for either support."""
-    if is_free(support):
-        return FreeFitProblem(sample, loss, cost, **options)
-    return FitProblem(sample, loss, as_cost(cost), n_jobs=n_jobs, **options)
-
-
-def default_radii(problem: Problem, ridge: float, count: int = N_RADII) -> np.ndarray:
+def default_radii(problem: Problem, ridge: float, count: int = N_RADII) -> list[float]:
     """Return radii that fall geometrically from the top of the path."""
-    if isinstance(problem, FreeFitProblem):
-        return problem.null_radius() * np.geomspace(1, _DEPTH**problem.form.power, count)
-    return _top(problem, ridge) * np.geomspace(1, _DEPTH**problem.search.cost.power, count)
-
-
-def _top(problem: FitProblem, ridge: float) -> float:
-    search = problem.search
-    if search.loss.differentiable and search.flip_cost == np.inf:
-        radius = null_radius(search, problem.design)
-        if 0 < radius < np.inf:
-            return radius
-    radius, limit = search.far_cost / 256, problem.solve(np.inf, ridge).value
-    for _ in range(_MAX_DOUBLINGS):
-        if problem.solve(radius, ridge).value >= limit - 1e-5 * abs(limit):
-            break
-        radius *= 2
-    return radius
+    return (problem.top_radius(ridge) * np.geomspace(1, _DEPTH**problem.cost.power, count)).tolist()
 
 
 def checked_radii(radii: ArrayLike) -> list[float]:

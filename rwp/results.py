@@ -1,17 +1,16 @@
 """What the profile and the fit return."""
 
 import math
-import warnings
 from collections.abc import Sequence
 from dataclasses import InitVar, dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rwp.errors import ConvergenceWarning
 from rwp._report import Summary, report
 from rwp._solvers.restricted import Plan
 from rwp.data.sample import Sample
+from rwp.errors import warn_unconverged
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -68,11 +67,10 @@ class Certified:
 
     def warn_unless_certified(self, tol: float) -> None:
         if self.status == "iteration_limit":
-            warnings.warn(
+            warn_unconverged(
                 f"Stopped after {self.n_iter} rounds with the value between {self.lower:.9g} and "
                 f"{self.upper:.9g}: a relative gap of {self.gap:.2g}, against tol={tol:g}. "
                 "Raise max_iter or tol, or standardise the features.",
-                ConvergenceWarning,
                 stacklevel=3,
             )
 

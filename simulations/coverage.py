@@ -12,16 +12,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from rwp._ranks import quantile_ranks
+from rwp.losses import as_loss
 from rwp.montecarlo.estimates import estimate_quantile, estimate_share
 from rwp.plotting.style import COLORS, MARKERS, REFERENCE, Figure, log_x_ticks, new_figure
-from rwp.free.forms import free_form
 from rwp.radius.bootstrap import bootstrap_draws
-from rwp.radius.free import free_quantile, free_radii
-from rwp.radius.methods import THEOREM_COST
-from rwp._ranks import quantile_ranks
 from rwp.radius.request import Request
 from rwp.radius.simulation import draw_sample
-from rwp.losses import as_loss
+from rwp.supports import problem_on
 from simulations import datasets
 from simulations.framework import Run, Tables
 from simulations.populations import FLAGS, Case, model_cases, population, role, table_names
@@ -42,13 +40,16 @@ def cases(data_dir: Path | None) -> list[Case]:
     return found + [Case(k, s.n_labeled, s.n_labeled + s.n_pool) for k, s in sources.items()]
 
 
-def new_request(case: Case, rng: np.random.Generator, data_dir: Path | None) -> Request:
+def new_request(
+    case: Case, rng: np.random.Generator, data_dir: Path | None, support: str = "pool"
+) -> Request:
     """Return the request for δ* on a new sample."""
     model = population(case.name, data_dir)
     sample = draw_sample(model, case.n_labeled, case.n_rows, rng)
     count = WIDE_RESAMPLES if model.n_features > WIDE else RESAMPLES
-    options = (as_loss(model.loss), THEOREM_COST, case.fit_intercept, count, rng)
-    return Request(sample, *options, model=model, ridge=model.ridge, tol=_TOL)
+    options = {"support": support, "fit_intercept": case.fit_intercept, "tol": _TOL}
+    problem = problem_on(sample, as_loss(model.loss), **options)
+    return Request(problem, model.ridge, count, rng, model)
 
 
 def replicate_coverage(
@@ -75,11 +76,11 @@ def replicate_free(
 ) -> dict[str, float]:
     """Return the supervised δ* of one sample, and the radius that the true model needs."""
     case = Case(*cell)
-    request = new_request(case._replace(n_rows=case.n_labeled), rng, data_dir)
+    request = new_request(case._replace(n_rows=case.n_labeled), rng, data_dir, "free")
     request = replace(request, n_resamples=WIDE_RESAMPLES)
-    form = free_form(request.loss, None, request.sample.X)
-    truth = free_radii(form, request, np.array([request.model.coef]))[0]
-    radius = free_quantile(request, None, "bootstrap", LEVEL)[0].radius
+    true = request.problem.profiles(np.array([request.model.coef]), np.ones(1), request.ridge)
+    rank = quantile_ranks(LEVEL, WIDE_RESAMPLES)[1]
+    truth, radius = true.rough_values()[0], bootstrap_draws(request).order_statistic(rank)
     return {"truth": truth, "covered": truth <= radius, "radius": radius}
 
 

@@ -14,9 +14,9 @@ from sklearn.linear_model import LogisticRegression, RidgeCV
 
 from rwp.estimators.linear import SSLDROClassifier, SSLDRORegressor
 from rwp.estimators.peers import tuned_logistic
+from rwp.losses import LogisticLoss
 from rwp.montecarlo.runner import run_replications
 from rwp.plotting.style import REFERENCE, Figure, log_x_ticks, new_figure, plot_intervals, series
-from rwp.losses import LogisticLoss
 from simulations.datasets import LABELINGS, SOURCES, split
 from simulations.framework import Run, Tables
 from simulations.ratios import paired_ratio

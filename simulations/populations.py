@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 import rwp
-from rwp.models.base import DataModel
 from rwp.data.units import standardize
+from rwp.models.base import DataModel
 from simulations import datasets
 
 # These tables have no true coefficients without it: a linear model separates their classes.

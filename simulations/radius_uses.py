@@ -9,10 +9,10 @@ import pandas as pd
 from scipy import stats
 
 import rwp
+from rwp.data.sample import as_sample
+from rwp.losses import LogisticLoss
 from rwp.plotting.style import REFERENCE, Figure, log_x_ticks, new_figure, series
 from rwp.radius.sampling_bias import differs_from_pool
-from rwp.losses import LogisticLoss
-from rwp.data.sample import as_sample
 from simulations import datasets
 from simulations.framework import Run, Tables
 from simulations.pool_benefit import fit_method

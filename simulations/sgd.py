@@ -9,13 +9,11 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import minimize
 
+from rwp.fit import solve
 from rwp.plotting.style import REFERENCE, Figure, new_figure, series
-from rwp.pool.fit import FitProblem, solve
-from rwp.stochastic.smoothed import SmoothedProgram
 from rwp.stochastic.descent import SGD, Descent
-from rwp.costs import as_cost
-from rwp.losses import LogisticLoss
-from rwp.data.sample import as_sample
+from rwp.stochastic.smoothed import SmoothedProgram
+from rwp.supports import pool_problem
 from simulations.datasets import split
 from simulations.framework import Run, Tables
 from simulations.openml import fetched
@@ -68,7 +66,7 @@ def race(name: str, rng: np.random.Generator, *, data_dir: Path | None) -> dict[
     started = time.process_time()
     optimum = solve(X, y, radius, loss="logistic").value
     outcome = {"exact_seconds": time.process_time() - started}
-    problem = FitProblem(as_sample(X, y, classification=True), LogisticLoss(), as_cost(None))
+    problem = pool_problem(X, y, loss="logistic")
     optima: dict[float, float] = {}
     for variant, candidates in _variants(len(X)).items():
         traces = []

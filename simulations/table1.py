@@ -16,9 +16,9 @@ from rwp.estimators.baselines import (
 )
 from rwp.estimators.linear import SSLDROClassifier
 from rwp.estimators.peers import tuned_logistic
+from rwp.losses import LogisticLoss
 from rwp.montecarlo.runner import Draws, run_replications
 from rwp.plotting.style import REFERENCE, Figure, new_figure
-from rwp.losses import LogisticLoss
 from simulations.datasets import SOURCES, TABLE_1, load, split
 from simulations.framework import Run, Tables
 from simulations.openml import fetched

@@ -12,9 +12,9 @@ from sklearn.metrics import log_loss
 
 import rwp
 from rwp.cli import main
+from rwp.data.sample import as_sample
 from rwp.estimators import auto, reference
 from rwp.estimators.priors import gaussian_posteriors, principal_axes, relevance
-from rwp.data.sample import as_sample
 
 ESTIMATORS = [rwp.SSLDRORegressor, rwp.SSLDROClassifier]
 

@@ -9,13 +9,14 @@ from reference import Dense
 from scipy import stats
 
 import rwp
-from rwp.radius.bootstrap import bootstrap_draws, draw_strata
 from rwp._ranks import effective_count, quantile_ranks
+from rwp.radius.bootstrap import bootstrap_draws, draw_strata
 from rwp.radius.request import Request
+from rwp.supports import build_problem
 
 
 def request_for(X, y, loss="squared", count=199, seed=0, ridge=0.0):
-    return Request.of(X, y, loss, None, True, count, seed, None, ridge)
+    return Request.of(build_problem(X, y, loss=loss), ridge, count, seed)
 
 
 @pytest.mark.parametrize("kind", ["plain", "discrete", "no pool"])

@@ -14,9 +14,9 @@ import rwp
 from rwp.cli import main, options
 from rwp.cli.examples import Comparison, load_example
 from rwp.cli.options import EXAMPLES
-from rwp.radius.methods import METHODS
 from rwp.costs import COSTS
 from rwp.losses import LOSSES
+from rwp.radius.methods import METHODS
 
 FEW_DRAWS = ("--n-resamples", 99)
 

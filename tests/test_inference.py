@@ -10,6 +10,7 @@ from scipy import optimize, sparse
 import rwp
 from rwp.radius.bootstrap import bootstrap_draws
 from rwp.radius.request import Request
+from rwp.supports import build_problem
 
 DRAWS = {"n_resamples": 39, "rng": 0}
 LOSSES = ["squared", "logistic"]
@@ -96,9 +97,7 @@ def test_counts_and_rough_draws_match_the_order_statistics(n, pool, d, ridge):
     X, y, _ = random_problem(4, n=n, pool=pool, d=d)
 
     def draws():
-        return bootstrap_draws(
-            Request.of(X, y, "squared", None, True, **DRAWS, n_jobs=None, ridge=ridge), thin=False
-        )
+        return bootstrap_draws(Request.of(build_problem(X, y), ridge, **DRAWS), thin=False)
 
     every = draws()
     exact = np.array([every.order_statistic(rank) for rank in range(1, 40)])

@@ -8,11 +8,10 @@ from scipy.spatial.distance import cdist
 from sklearn.neighbors import kneighbors_graph
 
 import rwp
-from rwp.pool.fit import FitProblem
 from rwp._search import finders
 from rwp.costs import as_cost
 from rwp.losses import LOSSES
-from rwp.data.sample import as_sample
+from rwp.supports import build_problem
 
 
 @pytest.mark.parametrize("name", FORMULAS)
@@ -121,9 +120,7 @@ def test_each_cost_equals_the_references(name, loss, large, monkeypatch):
 def test_a_path_equals_separate_fits(loss):
     classification = LOSSES[loss].classification
     X, y, _ = random_problem(4, loss="logistic" if classification else "squared", n=40, d=3)
-    problem = FitProblem(
-        as_sample(X, y, classification=classification), LOSSES[loss], as_cost(None)
-    )
+    problem = build_problem(X, y, loss=loss)
     radii = [np.inf, *np.geomspace(3, 1e-3, 12), 0]
     expected = [rwp.solve(X, y, radius, loss=loss).value for radius in radii]
     np.testing.assert_allclose([fit.value for fit in problem.path(radii)], expected, rtol=2e-8)

@@ -7,15 +7,16 @@ from scipy import stats
 from scipy.special import expit
 
 import rwp
+from rwp._solvers.hamiltonian import draw_near_normal
 from rwp.radius.bootstrap import draw_strata
 from rwp.radius.request import Request
-from rwp._solvers.hamiltonian import draw_near_normal
+from rwp.supports import build_problem
 
 COUNT = 4000
 
 
 def draws(X, y, loss="squared", ridge=0.0, count=COUNT):
-    request = Request.of(X, y, loss, None, True, count, 0, None, ridge)
+    request = Request.of(build_problem(X, y, loss=loss), ridge, count, 0)
     return draw_strata(request, thin=False).coefs
 
 

@@ -6,11 +6,11 @@ from scipy import stats
 
 import rwp
 from rwp.data import neighbors
+from rwp.losses import as_loss
 from rwp.radius.bootstrap import bootstrap_draws
-from rwp.radius.methods import THEOREM_COST
 from rwp.radius.request import Request
 from rwp.radius.simulation import draw_sample
-from rwp.losses import as_loss
+from rwp.supports import problem_on
 
 LINE = rwp.GaussianLinearModel([1.0])
 SPACE = rwp.GaussianLinearModel([0.6, 0.8, 0.0])
@@ -18,7 +18,7 @@ SPACE = rwp.GaussianLinearModel([0.6, 0.8, 0.0])
 
 def request_for(model, n, count, rng):
     sample = draw_sample(model, n, 3 * n, rng)
-    return Request(sample, as_loss(model.loss), THEOREM_COST, True, count, rng)
+    return Request(problem_on(sample, as_loss(model.loss)), 0.0, count, rng)
 
 
 def assert_mean_ratio_is_one(ratios, bias=0.0):

@@ -11,8 +11,8 @@ from sklearn.base import clone
 from sklearn.linear_model import Ridge
 
 import rwp
-from rwp.radius.sampling_bias import differs_from_pool
 from rwp.data.sample import as_sample
+from rwp.radius.sampling_bias import differs_from_pool
 
 DRAWS = {"n_resamples": 39, "rng": 0}
 

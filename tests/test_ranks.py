@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
-from rwp.montecarlo.estimates import estimate_quantile
 from rwp._ranks import quantile_ranks
+from rwp.montecarlo.estimates import estimate_quantile
 
 
 @pytest.mark.parametrize("count", [99, 500, 4000])

@@ -4,13 +4,13 @@ from problems import random_problem
 from reference import Dense
 from scipy.spatial.distance import cdist
 
-from rwp._solvers.interior_point import add_gram
 from rwp._search import block_finder, tree_finder
-from rwp.costs import as_cost
-from rwp.losses import as_loss
-from rwp.data.sample import as_sample
 from rwp._search.search import MoveSearch
 from rwp._search.tree import build_tree
+from rwp._solvers.interior_point import add_gram
+from rwp.costs import as_cost
+from rwp.data.sample import as_sample
+from rwp.losses import as_loss
 
 
 @pytest.mark.parametrize("kind", ["heavy", "discrete", "duplicates"])
@@ -21,7 +21,7 @@ def test_finds_the_best_allowed_move(finder, kind, loss, cost, d):
     X, y, coef = random_problem(0, kind, loss, n=70, pool=900, d=d)
     dense = Dense(X, y, loss, cost)
     sample = as_sample(X, y, classification=loss == "logistic")
-    search = MoveSearch(sample, as_loss(loss), as_cost(cost))
+    search = MoveSearch(sample, as_loss(loss), as_cost(cost).bind(sample.X))
     direction = np.random.default_rng(0).normal(size=d)
     scores = [(None, dense.losses(coef, 0)), (X @ direction, dense.moments(coef, None) @ direction)]
     for factor, score in scores:
@@ -37,7 +37,7 @@ def check_against_every_move(X, y, coef, loss, cost, n_jobs=None):
     """Search from scratch, and from just below the answer, where bounds prune the most."""
     loss = as_loss(loss)
     sample = as_sample(X, y, classification=loss.classification)
-    search = MoveSearch(sample, loss, as_cost(cost), n_jobs)
+    search = MoveSearch(sample, loss, as_cost(cost).bind(sample.X), n_jobs)
     metric = cost if cost == "sqeuclidean" else cost.removeprefix("sq")
     costs = cdist(X[sample.labeled], X, metric) ** (1 if metric == cost else 2)
     if loss.classification:

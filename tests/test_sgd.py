@@ -10,15 +10,15 @@ from scipy.spatial.distance import cdist
 from scipy.special import logsumexp
 
 from rwp import SGD, ConvergenceWarning, NoFiniteOptimumError, smoothed_objective, solve
+from rwp._search.search import MoveSearch
+from rwp.costs import GraphCost, as_cost
+from rwp.data.sample import as_sample
+from rwp.losses import as_loss
 from rwp.models.synthetic import GaussianLinearModel
 from rwp.stochastic.moves import AllowedMoves
 from rwp.stochastic.sampled_gradient import GradientSampler, RememberingSampler
 from rwp.stochastic.smoothed import SmoothedProgram
 from rwp.stochastic.steps import plain_steps
-from rwp.costs import GraphCost, as_cost
-from rwp.losses import as_loss
-from rwp.data.sample import as_sample
-from rwp._search.search import MoveSearch
 from simulations.datasets import split
 
 LOSSES = {"squared": lambda y, f: (y - f) ** 2, "logistic": lambda y, f: np.logaddexp(0, -y * f)}
@@ -56,7 +56,9 @@ def evaluate(x, X, y, radius, smoothing, **options):
 
 def program_of(X, y, loss, smoothing):
     loss = as_loss(loss)
-    search = MoveSearch(as_sample(X, y, classification=loss.classification), loss, as_cost(None))
+    search = MoveSearch(
+        as_sample(X, y, classification=loss.classification), loss, as_cost(None).bind(X)
+    )
     return SmoothedProgram(search, np.column_stack([X, np.ones(len(X))]), 0.3, smoothing)
 
 

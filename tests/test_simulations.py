@@ -40,7 +40,7 @@ def test_recomputing_writes_under_out_and_shape_reuses_the_draws(tmp_path, monke
     assert result.exit_code == 0, result.output
     assert (tmp_path / "figures" / "scaling.pdf").is_file()
 
-    monkeypatch.delattr("rwp.montecarlo.profiles.wasserstein_profile")
+    monkeypatch.delattr("rwp.montecarlo.profiles.simulate_profile")
     curves = shape.compute(Run("quick", tmp_path / "kept"))["scaled_quantiles"]
     scaled = curves.loc[np.isclose(curves["level"], 0.95), "quantile"]
     stored = load_tables(tmp_path / "results" / "scaling")["quantiles"]

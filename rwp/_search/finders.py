@@ -7,8 +7,8 @@ import numpy as np
 from rwp._search.block_finder import BlockFinder
 from rwp._search.geometry import MAX_KEPT_COSTS, Geometry, NormGeometry
 from rwp._search.queries import Finder, Query, Records
-from rwp.data.sample import Sample
 from rwp._search.tree_finder import TreeFinder
+from rwp.data.sample import Sample
 
 MAX_SCANNED_MOVES = 10**10
 
@@ -33,7 +33,7 @@ def _table_is_faster(moves: int, d: int) -> bool:
 
 def make_finder(sample: Sample, geometry: Geometry, threads: int) -> Finder:
     """Return the fastest finder for this cost and this sample's size."""
-    moves, d = sample.n_labeled * len(sample.X), sample.X.shape[1]
+    moves, d = sample.n_labeled * len(sample.X), sample.positions.shape[1]
     if isinstance(geometry, NormGeometry):
         if not _table_is_faster(moves, d):
             return TreeFinder(geometry, sample, threads)

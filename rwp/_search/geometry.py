@@ -12,7 +12,9 @@ MAX_KEPT_COSTS = 2**24
 
 
 class Geometry(ABC):
-    """A cost, bound to rows."""
+    """A cost, bound to rows. It grows like the distance to this ``power``."""
+
+    power: int
 
     @abstractmethod
     def block(self, rows: np.ndarray, columns: np.ndarray | slice = slice(None)) -> np.ndarray:
@@ -32,7 +34,7 @@ class NormGeometry(Geometry):
     """Distances between ``points``, which a k-d tree can search."""
 
     def __init__(self, points: np.ndarray, order: float, power: int) -> None:
-        self.points, self.norm = points, (float(order), float(power))
+        self.points, self.norm, self.power = points, (float(order), float(power)), power
 
     def block(self, rows: np.ndarray, columns: np.ndarray | slice = slice(None)) -> np.ndarray:
         destinations = np.array(self.points[columns].T, order="C")
@@ -59,7 +61,7 @@ class GraphGeometry(Geometry):
         lengths, neighbours = KDTree(points).query(points, range(1, count + 1))
         starts = np.arange(0, lengths.size + 1, count, dtype=np.int32)
         graph = csr_array((lengths.ravel(), neighbours.ravel().astype(np.int32), starts))
-        self._graph, self._power = graph.maximum(graph.T).tocsr(), power
+        self._graph, self.power = graph.maximum(graph.T).tocsr(), power
         self._kept: dict[int, np.ndarray] = {}
 
     def block(self, rows: np.ndarray, columns: np.ndarray | slice = slice(None)) -> np.ndarray:
@@ -68,7 +70,7 @@ class GraphGeometry(Geometry):
         sources, size = self._node[rows].tolist(), self._graph.shape[0]
         new = sorted(set(sources) - self._kept.keys())
         found = (
-            dict(zip(new, dijkstra(self._graph, indices=new) ** self._power, strict=True))
+            dict(zip(new, dijkstra(self._graph, indices=new) ** self.power, strict=True))
             if new
             else {}
         )
@@ -81,8 +83,8 @@ class GraphGeometry(Geometry):
 class FunctionGeometry(Geometry):
     """A user's function of two matrices of rows, which works as SciPy's ``cdist`` does."""
 
-    def __init__(self, X: np.ndarray, function: Callable[..., np.ndarray]) -> None:
-        self._X, self._function = X, function
+    def __init__(self, X: np.ndarray, function: Callable[..., np.ndarray], power: int) -> None:
+        self._X, self._function, self.power = X, function, power
 
     def block(self, rows: np.ndarray, columns: np.ndarray | slice = slice(None)) -> np.ndarray:
         destinations = np.arange(len(self._X))[columns] if isinstance(columns, slice) else columns

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from rwp._checks import check_nonnegative, thread_count
-from rwp.costs import Cost
 from rwp._search.finders import check_full_scan, cost_blocks, make_finder
-from rwp.losses import Loss
+from rwp._search.geometry import Geometry
 from rwp._search.queries import Query, Records
 from rwp.data.sample import Sample
+from rwp.losses import Loss
 
 Score = Callable[[np.ndarray], np.ndarray]
 _ROUNDING = 1e-14
@@ -50,17 +50,16 @@ class MoveSearch:
         self,
         sample: Sample,
         loss: Loss,
-        cost: Cost,
+        geometry: Geometry,
         n_jobs: int | None = None,
         flip_cost: float = np.inf,
     ) -> None:
-        self.sample, self.loss, self.cost = sample, loss, cost
+        self.sample, self.loss, self.geometry = sample, loss, geometry
         self.flip_cost = check_nonnegative("flip_cost", flip_cost, finite=False)
         if self.flip_cost == 0 or (self.flip_cost < np.inf and not loss.classification):
             raise ValueError("flip_cost must be positive, and applies to classification only.")
         if not loss.classification and loss.ramp is None:
             check_full_scan(sample)
-        self.geometry = cost.bind(sample.X)
         self._finder = make_finder(sample, self.geometry, thread_count(n_jobs))
         self._zeros, self._everyone = np.zeros(len(sample.X)), np.ones(sample.n_labeled, dtype=bool)
         self.near_cost, self.far_cost = self._typical_costs()
@@ -141,7 +140,7 @@ class MoveSearch:
 
     def _typical_costs(self) -> tuple[float, float]:
         """Return the cost of a short move and of an ordinary one. They only set starting points."""
-        n, (n_rows, d) = self.sample.n_labeled, self.sample.X.shape
+        n, (n_rows, d) = self.sample.n_labeled, self.sample.positions.shape
         stride = -(-n_rows // 2**14)
         costs = self.geometry.block(self.sample.labeled[:: -(-n // 4)], slice(None, None, stride))
         positive = (costs > 0) & (costs < np.inf)
@@ -151,5 +150,5 @@ class MoveSearch:
         ordinary = costs[positive]
         ordinary = np.sort(ordinary[:: -(-len(ordinary) // 64)])
         # Among `stride` times as many rows, neighbours are closer by its d-th root.
-        near = float(nearest[len(nearest) // 2]) / stride ** (self.cost.power / d)
+        near = float(nearest[len(nearest) // 2]) / stride ** (self.geometry.power / d)
         return near, float(ordinary[len(ordinary) // 2])

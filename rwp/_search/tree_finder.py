@@ -7,8 +7,8 @@ from rwp._search.block_finder import BlockFinder, block_width
 from rwp._search.geometry import NormGeometry
 from rwp._search.planes import Outline, PlaneFitter
 from rwp._search.queries import NO_ROWS, Query, Records, in_threads
-from rwp.data.sample import Sample
 from rwp._search.tree import LEAF_SIZE, build_tree
+from rwp.data.sample import Sample
 
 _PROBES = 16
 # Blocks cannot beat a tree in which a row reads less than this many blocks, or share of all rows.

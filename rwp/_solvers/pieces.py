@@ -6,8 +6,8 @@ import numpy as np
 from numba import uintp
 
 from rwp._search.compiled import fmax, kernel
-from rwp.losses import Loss
 from rwp._search.search import Moves
+from rwp.losses import Loss
 
 
 class Pieces(NamedTuple):

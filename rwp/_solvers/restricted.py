@@ -4,9 +4,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from rwp._search.search import Moves
 from rwp._solvers.central_path import CentralPath, Iterate
 from rwp._solvers.pieces import Pieces
-from rwp._search.search import Moves
 
 
 class Plan(NamedTuple):

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rwp.progress import report_round
-from rwp._solvers.restricted import Plan, Program, solve_restricted
 from rwp._search.search import Moves
+from rwp._solvers.restricted import Plan, Program, solve_restricted
+from rwp.progress import report_round
 
 TOL = 1e-8
 MAX_ITER = 200

@@ -93,8 +93,8 @@ def _show_warning(message: Warning | str, *details: Any, **named_details: Any) -
 @contextmanager
 def announce_compilation() -> Iterator[None]:
     """Say why the first run waits, if it does, and what a long run is doing."""
-    from rwp.progress import show_progress
     from rwp._search.compiled import on_first_compile
+    from rwp.progress import show_progress
 
     line = "Compiling part of the solver. Each part is compiled once on this machine."
     with on_first_compile(lambda: echo(line, err=True)), show_progress():

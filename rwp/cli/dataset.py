@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 
 from rwp.cli.options import EXAMPLES, Method, Source
+from rwp.data.sample import as_sample
+from rwp.data.screening import screen_pool
 from rwp.io.format import Format
 from rwp.io.learning import choose_columns, learn_features, learn_schema
 from rwp.io.readers import read_table
@@ -18,9 +20,8 @@ from rwp.io.stray_rows import refuse_stray_rows
 from rwp.io.target import read_target, spell_label
 from rwp.io.wording import gathering, listing, quote
 from rwp.losses import LOSSES
-from rwp.data.sample import as_features, as_sample
-from rwp.data.screening import screen_pool
-from rwp.data.units import standardize
+from rwp.radius.request import Request
+from rwp.supports import build_problem
 
 
 @dataclass(frozen=True)
@@ -52,13 +53,12 @@ class Dataset:
         X, y = (part.drop(self.X.index[rows]) for part in (self.X, self.y))
         return replace(self, X=X, y=y, truth=truth)
 
-    def in_units(self, method: Method) -> tuple[np.ndarray, np.ndarray]:
-        """Return the features in the units of the radius, and what each was divided by."""
-        X = as_features(self.X)
-        if not method.standardize:
-            return X, np.ones(X.shape[1])
-        X, _, scale = standardize(X, center=method.fit_intercept)
-        return X, scale
+    def request(self, method: Method, ridge: float, support: str = "pool") -> Request:
+        """Return the request for δ*, on features in the units of the radius."""
+        options = {"cost": method.cost, "support": support, "fit_intercept": method.fit_intercept}
+        problem = build_problem(self.X, self.y, loss=method.make_loss(self.task), **options)
+        problem = problem.standardized() if method.standardize else problem
+        return Request.of(problem, ridge, method.n_resamples, method.seed)
 
     @property
     def classes(self) -> list[str] | None:

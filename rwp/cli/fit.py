@@ -9,11 +9,11 @@ from typing import Any
 
 import click
 
-import rwp
 from rwp.cli import options
 from rwp.cli.console import Command, announce_compilation, echo, print_json
 from rwp.cli.outputs import OutputFile, protect_inputs
 from rwp.cli.radius import radius_json, selection_json, settings_json
+from rwp.errors import NullRadiusWarning
 
 
 class _NumberOr(click.ParamType):
@@ -81,6 +81,8 @@ def fit(
     xlsx or Parquet.
     """
     from rwp.cli.dataset import load_dataset
+    from rwp.estimators.linear import SSLDROClassifier, SSLDRORegressor
+    from rwp.io.model_file import save_model
 
     protect_inputs([source.file, source.unlabeled], [save, plot])
     if plot is not None and support == "free":
@@ -90,7 +92,7 @@ def fit(
     data = load_dataset(source, form, method.seed, method.loss, needs_pool=support == "pool")
     echo(data.summary(), err=as_json)
     data = data.screened(method)
-    estimator = rwp.SSLDRORegressor if data.task == "regression" else rwp.SSLDROClassifier
+    estimator = SSLDRORegressor if data.task == "regression" else SSLDROClassifier
     model = estimator(
         radius,
         ridge=ridge,
@@ -105,12 +107,12 @@ def fit(
         random_state=method.seed,
     )
     if not as_json:
-        warnings.simplefilter("ignore", rwp.NullRadiusWarning)  # The summary has the same note.
+        warnings.simplefilter("ignore", NullRadiusWarning)  # The summary has the same note.
     with announce_compilation():
         model.fit(data.X, data.y)
 
     if save is not None:
-        rwp.save_model(_for_saving(model, data, method), save)
+        save_model(_for_saving(model, data, method), save)
         echo(f"Saved the model to {save}.", err=as_json)
     if plot is not None:
         from rwp.plotting.sheet import plot_fit
@@ -123,7 +125,7 @@ def fit(
 
     result = data.as_json() | settings_json(method, data.task, support) | _model_json(model)
     model.notes_ = ()  # They are about columns that were encoded already.
-    sections = [model.summary()]
+    sections: list[str] = [model.summary()]
     if data.truth is not None:
         from rwp.cli.examples import compare_with_ridge
 
@@ -138,7 +140,9 @@ def fit(
 
 def _for_saving(model: Any, data: Any, method: options.Method) -> Any:
     """Return the model in terms of the file's own columns."""
-    saved = rwp.SavedModel.from_estimator(model)
+    from rwp.io.saved_model import SavedModel
+
+    saved = SavedModel.from_estimator(model)
     classes = saved.classes
     if classes is not None and all(isinstance(c, float) and c.is_integer() for c in classes):
         classes = tuple(map(int, classes))

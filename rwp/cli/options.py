@@ -92,16 +92,6 @@ class Method:
                 f"--method {rule} needs the default --loss and --cost. Use --method bootstrap."
             )
 
-    def keywords(self, task: str) -> dict[str, Any]:
-        """Return the keywords that all functions of the bootstrap take."""
-        return {
-            "loss": self.make_loss(task),
-            "cost": self.cost,
-            "fit_intercept": self.fit_intercept,
-            "n_resamples": self.n_resamples,
-            "rng": self.seed,
-        }
-
 
 class FiniteRange(click.FloatRange):
     """A range without NaN, which passes every comparison with a bound, or infinity."""

@@ -6,11 +6,10 @@ from typing import Any
 
 import click
 
-import rwp
+from rwp._files import replacing
 from rwp.cli import options
 from rwp.cli.console import Command, echo, print_json
 from rwp.cli.outputs import OutputFile, print_csv, protect_inputs, write_csv
-from rwp._files import replacing
 from rwp.io.wording import count, listing, quote
 
 _OWN_COLUMNS = ("row", "prediction", "probability")
@@ -36,13 +35,14 @@ def predict(
     Columns are matched by name, and others are ignored. The output is CSV with each row's number
     in FILE, its prediction and, for a logistic model, the probability of the positive class.
     """
+    from rwp.io.model_file import load_model
     from rwp.io.readers import read_table
     from rwp.io.stray_rows import refuse_stray_new_rows
 
     if file.suffix.lower() == ".json" and model_file.suffix.lower() != ".json":
         raise click.UsageError(f"The model comes first: rwp predict {file} {model_file}")
     protect_inputs([model_file, file], [out])
-    model = rwp.load_model(model_file)
+    model = load_model(model_file)
     names = model.schema.columns
     if not model.schema.named:
         raise ValueError(
@@ -63,7 +63,7 @@ def predict(
         columns["probability"] = (chances[:, 1] if binary else chances.max(axis=1)).tolist()
 
     task = "regression" if model.classes is None else "classification"
-    positive = f"; {quote(str(model.classes[1]))} is positive" if binary else ""
+    positive = f"; {quote(str((model.classes or ())[1]))} is positive" if binary else ""
     n_rows = len(columns["row"])
     lines = [
         f"Read {file}",

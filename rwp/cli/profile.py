@@ -1,12 +1,12 @@
 """`rwp profile`: test given coefficients, and find the confidence region."""
 
 import math
+from copy import deepcopy
 from dataclasses import asdict, replace
 from typing import Any
 
 import click
 
-import rwp
 from rwp.cli import options
 from rwp.cli.console import Command, announce_compilation, print_json
 from rwp.cli.radius import settings_json
@@ -44,8 +44,12 @@ def profile(
     Without --coef, this tests that no feature matters. The intercept is refitted, and is not
     tested. FILE is CSV or TSV (plain or compressed), xlsx or Parquet.
     """
-    from rwp.cli.dataset import load_dataset
+    import numpy as np
+
     from rwp._report import report
+    from rwp.cli.dataset import load_dataset
+    from rwp.inference.region import find_region
+    from rwp.inference.significance import assess_coefficients
 
     method.check_profile()
     data = load_dataset(source, form, method.seed, method.loss)
@@ -53,17 +57,17 @@ def profile(
     data = data.screened(method)
     names = data.schema.names
     coef = _parse_coef(given, names)
-    X, scale = data.in_units(method)
-    shared = method.keywords(data.task) | {"ridge": ridge}
-    found = None
+    request, found = data.request(method, ridge), None
+    scaling = request.problem.scaling
+    scale = np.ones(len(names)) if scaling is None else scaling.scale
     with announce_compilation():
         if region:
-            found = rwp.confidence_region(
-                X, data.y, confidence_level=method.confidence_level, **shared
-            )
+            # The same draws serve both, so that the test rejects exactly outside the region.
+            twin = replace(request, rng=deepcopy(request.rng))
+            found = find_region(twin, method.confidence_level)
             ranges = {key: getattr(found, key) / scale for key in ("coef", "lower", "upper")}
             found = replace(found, **ranges)
-        test = rwp.profile_test(X, data.y, coef * scale, **shared)
+        test = assess_coefficients(request, coef * scale)
 
     if as_json:
         result = {

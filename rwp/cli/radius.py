@@ -5,7 +5,6 @@ from typing import Any
 
 import click
 
-import rwp
 from rwp.cli import options
 from rwp.cli.console import Command, announce_compilation, print_json
 
@@ -41,22 +40,14 @@ def radius(
     compressed), xlsx or Parquet.
     """
     from rwp.cli.dataset import load_dataset
+    from rwp.radius.selection import delta_star
 
     method.check_profile(rule)
     data = load_dataset(source, form, method.seed, method.loss, needs_pool=support == "pool")
     click.echo(data.summary(), err=as_json)
     data = data.screened(method)
-    X, _ = data.in_units(method)
     with announce_compilation():
-        selection = rwp.select_radius(
-            X,
-            data.y,
-            method=rule,
-            support=support,
-            ridge=ridge,
-            confidence_level=method.confidence_level,
-            **method.keywords(data.task),
-        )
+        selection = delta_star(data.request(method, ridge, support), method.confidence_level, rule)
     if as_json:
         result = radius_json(selection.radius) | {"selection": selection_json(selection)}
         print_json(data.as_json() | settings_json(method, data.task, support) | result)
@@ -71,14 +62,14 @@ def radius_json(value: float) -> dict[str, Any]:
 
 def settings_json(method: options.Method, task: str, support: str = "pool") -> dict[str, Any]:
     """Return the settings that give a radius its meaning."""
-    from rwp.free.forms import cost_for
     from rwp.costs import name_cost
     from rwp.losses import LOSSES
+    from rwp.supports import SUPPORTS
 
     loss = method.loss_name(task)
     return {
         "loss": loss,
-        "cost": name_cost(cost_for(support, LOSSES[loss], method.cost)),
+        "cost": method.cost or name_cost(SUPPORTS[support].default_cost(LOSSES[loss])),
         "support": support,
         "standardized": method.standardize,
         "fit_intercept": method.fit_intercept,

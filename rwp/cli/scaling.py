@@ -5,11 +5,10 @@ from typing import Any
 
 import click
 
-import rwp
+from rwp._files import replacing
 from rwp.cli import options
 from rwp.cli.console import Command, announce_compilation, print_json
 from rwp.cli.interrupts import resumable
-from rwp._files import replacing
 
 
 def _integers(ctx: click.Context, param: click.Parameter, text: str) -> list[int]:
@@ -63,12 +62,13 @@ def scaling(replications: list[int], out: Path, quiet: bool, as_json: bool, **st
     again to resume it, or to add replications, sizes or dimensions. Results do not depend on the
     workers.
     """
+    from rwp.montecarlo.scaling import scaling_study
     from rwp.plotting.scaling import plot_exponents, plot_quantiles
     from rwp.plotting.style import save_figure
 
     counts = replications[0] if len(replications) == 1 else replications
     with resumable(out), announce_compilation():
-        result = rwp.scaling_study(replications=counts, checkpoint=out, progress=not quiet, **study)
+        result = scaling_study(replications=counts, checkpoint=out, progress=not quiet, **study)
 
     tables = {"quantiles": result.quantiles, "exponents": result.exponents}
     for name, table in tables.items():

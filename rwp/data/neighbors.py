@@ -32,7 +32,11 @@ def intrinsic_dimension(X: ArrayLike) -> float:
     >>> round(intrinsic_dimension(np.column_stack([np.cos(angle), np.sin(angle), angle])))
     1
     """
-    X = as_features(X)
+    return estimate_dimension(as_features(X))
+
+
+def estimate_dimension(X: np.ndarray) -> float:
+    """Return the `intrinsic_dimension` of checked rows."""
     d = X.shape[1]
     rows = distinct_rows(
         evenly(X, min(_DIMENSION_ROWS, _DIMENSION_WORK // (_DIMENSION_QUERIES * d)))

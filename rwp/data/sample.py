@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,7 @@ class Sample:
     classes : ndarray of shape (2,), or None in regression
         The user's labels for −1 and +1.
     names : tuple of str, or None if the features have none
+    coordinates : ndarray of shape (N, k), or None if costs are measured on ``X``
     """
 
     X: np.ndarray
@@ -36,6 +37,31 @@ class Sample:
     y: np.ndarray
     classes: np.ndarray | None = None
     names: tuple[str, ...] | None = None
+    coordinates: np.ndarray | None = None
+
+    @property
+    def has_coordinates(self) -> bool:
+        return self.coordinates is not None
+
+    @property
+    def positions(self) -> np.ndarray:
+        """Where the rows lie, for the cost."""
+        return self.X if self.coordinates is None else self.coordinates
+
+    def checked(self, coef: Any) -> np.ndarray:
+        """Return a user's coefficients in the order of the features."""
+        return checked_coef(coef, self.X.shape[1], self.names)
+
+    def take(self, rows: np.ndarray) -> "Sample":
+        """Return the sample of these ``rows``, which are sorted."""
+        kept = np.isin(self.labeled, rows)
+        return replace(
+            self,
+            X=self.X[rows],
+            labeled=np.searchsorted(rows, self.labeled[kept]),
+            y=self.y[kept],
+            coordinates=None if self.coordinates is None else self.coordinates[rows],
+        )
 
     @property
     def n_labeled(self) -> int:
@@ -52,7 +78,9 @@ class Sample:
         return targets
 
 
-def as_sample(X: ArrayLike, y: ArrayLike, *, classification: bool) -> Sample:
+def as_sample(
+    X: ArrayLike, y: ArrayLike, *, classification: bool, coordinates: ArrayLike | None = None
+) -> Sample:
     """Check the user's data, and split off the labels."""
     features, names = as_features(X), column_names(X)
     is_labeled, labels = split_labels(aligned(y, X))
@@ -60,10 +88,32 @@ def as_sample(X: ArrayLike, y: ArrayLike, *, classification: bool) -> Sample:
     if len(labels) == 0:
         raise ValueError("y has no labels: every entry is missing. Label at least a few rows.")
     labeled = np.flatnonzero(is_labeled)
+    if coordinates is not None:
+        coordinates = _checked_coordinates(aligned(coordinates, X, "coordinates"), len(features))
     if classification:
         classes = _two_classes(labels)
-        return Sample(features, labeled, np.where(labels == classes[1], 1.0, -1.0), classes, names)
-    return Sample(features, labeled, _numeric_targets(labels, labeled), names=names)
+        return Sample(
+            features,
+            labeled,
+            np.where(labels == classes[1], 1.0, -1.0),
+            classes,
+            names,
+            coordinates,
+        )
+    return Sample(features, labeled, _numeric_targets(labels, labeled), None, names, coordinates)
+
+
+def _checked_coordinates(coordinates: ArrayLike, n_rows: int) -> np.ndarray:
+    try:
+        checked = as_features(coordinates)
+    except ValueError as error:
+        raise ValueError(f"coordinates must be a table of numbers, as X must. {error}") from None
+    if len(checked) != n_rows:
+        raise ValueError(
+            f"X has {n_rows} rows but coordinates has {len(checked)}. Give each row of X, labeled "
+            "or not, its coordinates."
+        )
+    return checked
 
 
 def check_length(n_rows: int, n_targets: int) -> None:

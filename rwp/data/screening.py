@@ -5,7 +5,6 @@ to object. Labeled rows are the user's evidence, so they always stay, and they v
 value that is as far out as theirs.
 """
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -52,7 +51,7 @@ def screen_pool(sample: Sample) -> Screened:
         + f", and there are more in {others}" * bool(others)
         + ". If that is a code for a missing value, correct it."
     )
-    return Screened(without_rows(sample, rows), rows, warning)
+    return Screened(sample.take(np.delete(np.arange(len(sample.X)), rows)), rows, warning)
 
 
 def feature_scales(sample: Sample) -> np.ndarray:
@@ -114,9 +113,3 @@ def _natural_gap(sizes: np.ndarray, end: float) -> float:
     if 2 * len(nonzero) < len(sizes) and not indicator:
         ratio *= _GAP**2  # A column that is mostly one value shows little of its tail.
     return max(_GAP, ratio)
-
-
-def without_rows(sample: Sample, rows: np.ndarray) -> Sample:
-    """Return the sample less these unlabeled rows, which are sorted."""
-    labeled = sample.labeled - np.searchsorted(rows, sample.labeled)
-    return replace(sample, X=np.delete(sample.X, rows, axis=0), labeled=labeled)

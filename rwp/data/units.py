@@ -1,10 +1,9 @@
 """Changes of coordinates: standardising for users, whitening for solvers."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-
-from rwp._checks import check_flag
 
 _EPS = np.finfo(float).eps
 _OUTLIER = 300  # In median distances from the median.
@@ -38,6 +37,13 @@ def centered(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     mean = np.ones(len(X)) @ shifted / len(X)
     shifted -= mean
     return shifted, X[0] + mean
+
+
+class Scaling(NamedTuple):
+    """Features are (X − mean) / scale."""
+
+    mean: np.ndarray
+    scale: np.ndarray
 
 
 def standardize(X: np.ndarray, center: bool = True) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -108,7 +114,6 @@ def whiten(X: np.ndarray, *, intercept: bool, resist_outliers: bool = False) -> 
     One wild row would squeeze all others together, below a solver's tolerances. With
     ``resist_outliers`` such rows count for less, and it is the others that come out white.
     """
-    intercept = check_flag("fit_intercept", intercept)
     X = without_residue(X)
     deviations, mean = centered(X) if intercept else (X, np.zeros(X.shape[1]))
     weights = _outlier_weights(X, intercept) if resist_outliers else None

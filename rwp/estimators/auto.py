@@ -6,14 +6,14 @@ from functools import cache
 
 import numpy as np
 
-from rwp.estimators.reference import Reference, fit_reference
-from rwp.estimators.tuning import MakeProblem, Tuning, unit_ridge
-from rwp.pool.fit import FitProblem
-from rwp.path import Problem
-from rwp.results import FitResult
-from rwp.costs import Cost, MahalanobisCost, NormCost, as_cost
+from rwp.costs import Cost, MahalanobisCost, NormCost
 from rwp.data.sample import Sample
 from rwp.data.units import standardize
+from rwp.estimators.reference import Reference, fit_reference
+from rwp.estimators.tuning import Tuning, unit_ridge
+from rwp.problem import Problem
+from rwp.results import FitResult
+from rwp.supports import with_plans
 
 # Beyond this, robust fits are slow, and the best radius is too small to change the predictions.
 MAX_ROBUST_LABELS = 10_000
@@ -48,29 +48,22 @@ _MANY_LABELS_NOTE = (
 
 
 def tune_by_reference(
-    sample: Sample,
-    make_problem: MakeProblem,
-    cost: Cost | None,
-    *,
-    radius: float | None,
-    ridge: float | None,
-    intercept: bool,
+    problem: Problem, radius: float | None, ridge: float | None
 ) -> tuple[FitResult, Tuning]:
     """Return the fit of least reference risk, and its settings. None leaves a setting open."""
-    reference = fit_reference(sample)
-    direction = reference.direction(intercept=intercept)
+    sample, reference = problem.sample, fit_reference(problem.sample)
+    direction = reference.direction(intercept=problem.fit_intercept)
     ridge_unit = _ridge_unit(sample, direction)
     chosen, notes = ("radius",) * (radius is None) + ("ridge",) * (ridge is None), [_REFERENCE_NOTE]
     if radius is None and sample.n_labeled > MAX_ROBUST_LABELS:
         radius = 0.0
         notes.append(_MANY_LABELS_NOTE)
-    if cost is None and radius is None:
-        cost, fit = _learn_cost(sample, make_problem, reference, direction, ridge, ridge_unit)
+    if radius is None and problem.given_cost is None and not sample.has_coordinates:
+        cost, fit = _learn_cost(problem, reference, direction, ridge, ridge_unit)
         chosen += ("cost",)
         notes.append(_COST_NOTE)
     else:
-        cost = as_cost(cost)
-        fit = _search(make_problem(sample, cost), reference, radius, ridge, ridge_unit)
+        cost, fit = problem.cost, _search(problem, reference, radius, ridge, ridge_unit)
     return fit, Tuning(
         radius=fit.radius,
         ridge=fit.ridge,
@@ -89,15 +82,14 @@ def _ridge_unit(sample: Sample, direction: np.ndarray) -> float:
 
 
 def _learn_cost(
-    sample: Sample,
-    make_problem: MakeProblem,
+    problem: Problem,
     reference: Reference,
     direction: np.ndarray,
     ridge: float | None,
     ridge_unit: float,
 ) -> tuple[Cost, FitResult]:
     """Return a cost that is low for moves that should not change the label, and the best fit."""
-    n = sample.n_labeled
+    sample, n = problem.sample, problem.sample.n_labeled
     # The cost grows as the loss does. Otherwise a few long moves would make the worst case.
     power = 2 if sample.classes is None else 1
     scale = standardize(sample.X)[2]
@@ -108,24 +100,28 @@ def _learn_cost(
     first_ridge = _SLIGHT_RIDGE * ridge_unit if ridge is None else ridge
 
     # The fit lies near the direction, so a fast problem in that one feature can pick the radius.
-    line = make_problem(replace(sample, X=sample.X @ direction[:, None]), NormCost(2, power))
+    line = replace(
+        problem,
+        sample=replace(sample, X=sample.X @ direction[:, None]),
+        given_cost=NormCost(2, power),
+    )
     line_ridge = first_ridge * float(direction @ direction)
     noise = 1.0
     if sample.classes is None and np.ptp(sample.y) > 0:
-        plain = line.solve(0.0, line_ridge)
+        plain = line.fit(0.0, line_ridge)
         errors = sample.y - sample.X[sample.labeled] @ (plain.coef * direction) - plain.intercept
         noise = float(np.clip(np.mean(errors**2) / sample.y.var(), 1e-8, 1.0) ** 0.5)
     fits = line.path(((noise * _REACHES[power] / np.sqrt(n)) ** power).tolist(), line_ridge)
     risks = np.array([reference.risk(fit.coef * direction, fit.intercept) for fit in fits])
     radius = fits[np.flatnonzero(risks <= (1 + 1e-6) * risks.min())[-1]].radius
 
-    problem = make_problem(sample, cost)
-    fit = problem.solve(radius, first_ridge)
+    problem = replace(problem, given_cost=cost)
+    fit = problem.fit(radius, first_ridge)
     if ridge is None:
         # With few rows to move to, the radius restrains little, and a ridge has to.
         ordinary = _search(problem, reference, 0.0, None, ridge_unit)
         if _improves(ordinary, fit, reference):
-            other = problem.solve(radius / 4**power, ordinary.ridge)
+            other = problem.fit(radius / 4**power, ordinary.ridge)
             fit = other if _improves(other, fit, reference) else fit
     return cost, fit
 
@@ -138,10 +134,9 @@ def _search(
     ridge_unit: float,
 ) -> FitResult:
     """Return the best fit that a walk over the open settings finds."""
-    assert isinstance(problem, FitProblem)  # The free problem is always cross-validated.
-    sample, power = problem.search.sample, problem.search.cost.power
-    radius_unit = problem.search.far_cost * (0.15 / sample.n_labeled**0.5) ** power
-    solve = cache(problem.solve)
+    sample, power = problem.sample, problem.cost.power
+    radius_unit = with_plans(problem).search.far_cost * (0.15 / sample.n_labeled**0.5) ** power
+    solve = cache(problem.fit)
 
     def fit_at(point: Point, radius: float | None) -> FitResult:
         return solve(

@@ -12,16 +12,27 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+from rwp.data.sample import Sample, aligned, as_sample, column_names, split_labels, unmasked
 from rwp.io.learning import learn_features
 from rwp.io.schema import Schema
-from rwp.data.sample import Sample, aligned, as_sample, column_names, split_labels, unmasked
 
 
-def checked_sample(estimator: Any, X: ArrayLike, y: Any, *, classification: bool) -> Sample:
-    """Learn how the columns of ``X`` become features, and return those with the labels."""
+def checked_sample(
+    estimator: Any,
+    X: ArrayLike,
+    y: Any,
+    *,
+    classification: bool,
+    coordinates: Any = None,
+    reset: bool = True,
+) -> Sample:
+    """Return the `checked_features` with their labels."""
     y = aligned(y, X)
     sample = as_sample(
-        checked_features(estimator, X, y, reset=True), y, classification=classification
+        checked_features(estimator, X, y, reset=reset),
+        y,
+        classification=classification,
+        coordinates=aligned(coordinates, X, "coordinates"),
     )
     return replace(
         sample, names=tuple(estimator.schema_.names) if estimator.schema_.named else None

@@ -14,11 +14,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.model_selection import StratifiedKFold
 from sklearn.semi_supervised import SelfTrainingClassifier
 
-from rwp.estimators.base import LinearClassifier, checked_features, class_probabilities
 from rwp._checks import check_count, check_fraction, check_nonnegative
-from rwp.losses import LogisticLoss
 from rwp.data.sample import as_sample
 from rwp.data.units import standardize
+from rwp.estimators.base import LinearClassifier, checked_features, class_probabilities
+from rwp.losses import LogisticLoss
 
 # Candidate penalties, as shares of the least penalty that makes every coefficient 0.
 PENALTY_SHARES = np.geomspace(1, 1e-3, 13)

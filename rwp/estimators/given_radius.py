@@ -2,30 +2,20 @@
 
 import numpy as np
 
-from rwp.radius.results import RadiusResult
-from rwp.costs import CostLike, as_cost, name_cost
-from rwp.losses import Loss
-from rwp.data.sample import Sample
+from rwp.costs import name_cost
 from rwp.data.screening import feature_scales
-from rwp.data.units import standardize
+from rwp.data.units import Scaling, standardize
+from rwp.problem import Problem
+from rwp.radius.results import RadiusResult
 
 
-def check_same_problem(
-    given: RadiusResult,
-    *,
-    loss: Loss,
-    cost: CostLike,
-    support: str,
-    fit_intercept: bool,
-    ridge: float | str | None,
-) -> None:
+def check_same_problem(given: RadiusResult, problem: Problem, ridge: float | str | None) -> None:
     """Refuse settings for which this radius was not chosen. None takes the result's own."""
-    used = given.cost if cost is None else as_cost(cost)
     same = {
-        "loss": loss == given.loss or not _has_equality(loss, given.loss),
-        "cost": used == given.cost or not _has_equality(used, given.cost),
-        "support": support == given.support,
-        "fit_intercept": fit_intercept == given.fit_intercept,
+        "loss": _may_be_equal(problem.loss, given.loss),
+        "cost": _may_be_equal(problem.given_cost or given.cost, given.cost),
+        "support": problem.support == given.support,
+        "fit_intercept": problem.fit_intercept == given.fit_intercept,
         "ridge": ridge is None or ridge == given.ridge,
     }
     if name := next((name for name, agrees in same.items() if not agrees), None):
@@ -34,24 +24,29 @@ def check_same_problem(
             f"This radius was chosen for {name}={own!r}, and holds for no other. Give the "
             f'estimator and select_radius the same {name}, or use radius="rwp".'
         )
+    if problem.sample.has_coordinates != given.has_coordinates:
+        raise ValueError("Give select_radius and fit the same coordinates, or neither any.")
 
 
-def _has_equality(first: object, second: object) -> bool:
-    """Return whether a difference is real: a clone copies objects that compare by identity."""
-    return type(first) is not type(second) or type(first).__eq__ is not object.__eq__
+def _may_be_equal(first: object, second: object) -> bool:
+    # A clone copies its parameters, so objects that compare by identity count by their type.
+    by_identity = type(first) is type(second) and type(first).__eq__ is object.__eq__
+    return by_identity or first == second
 
 
-def in_units_of(
-    given: RadiusResult, sample: Sample, center: bool
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return what `standardize` does, but with the features at the scales that δ* was chosen on."""
-    X = sample.X
-    if len(given.scales) != X.shape[1]:
+def in_units_of(given: RadiusResult, problem: Problem) -> Problem:
+    """Return the problem with its features at the scales that δ* was chosen on."""
+    sample, scales = problem.sample, given.scales
+    named = given.features is not None and sample.names is not None
+    names = [sorted(each or ()) * named for each in (given.features, sample.names)]
+    if len(scales) != sample.X.shape[1] or names[0] != names[1]:
         raise ValueError(
-            f"This radius was chosen on {len(given.scales)} features, but X has {X.shape[1]}. "
-            'Choose it on the same features, or use radius="rwp".'
+            f"This radius was chosen on {len(scales)} features, which are not the "
+            f'{sample.X.shape[1]} of X. Choose it on the same features, or use radius="rwp".'
         )
-    features, mean, scale = standardize(X, center=center)
-    own, wanted = feature_scales(sample), np.array(given.scales)
+    if given.features is not None and sample.names is not None:
+        scales = tuple(scales[given.features.index(name)] for name in sample.names)
+    X, mean, scale = standardize(sample.X, center=problem.fit_intercept)
+    own, wanted = feature_scales(sample), np.array(scales)
     ratio = np.divide(own, wanted, out=scale.copy(), where=own * wanted > 0)
-    return features * (scale / ratio), mean, ratio
+    return problem.rescaled(X * (scale / ratio), Scaling(mean, ratio))

@@ -2,7 +2,6 @@
 
 import warnings
 from dataclasses import replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -12,28 +11,69 @@ from sklearn.metrics import r2_score
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from rwp.errors import NullRadiusWarning
-from rwp.estimators.auto import tune_by_reference
-from rwp.estimators.base import LinearClassifier, LinearModel, checked_sample
-from rwp.estimators.given_radius import check_same_problem, in_units_of
-from rwp.estimators.screening import on_all_rows
-from rwp.estimators.tuning import MakeProblem, Tuning
-from rwp.estimators.validation import tune_by_validation
-from rwp.free.forms import cost_for, is_free
-from rwp.path import fit_problem
+from rwp._checks import check_flag
+from rwp._docs import documented, with_text
 from rwp._report import Summary
-from rwp.results import FitResult
-from rwp.radius.results import RadiusResult
-from rwp.radius.selection import select_radius
 from rwp._solvers.working_set import MAX_ITER, TOL
-from rwp._checks import check_count, check_flag, check_fraction, check_nonnegative
 from rwp.costs import CostLike
+from rwp.data.screening import Screened, screen_pool
+from rwp.errors import NullRadiusWarning
+from rwp.estimators.base import LinearClassifier, LinearModel, checked_sample
+from rwp.estimators.rules import Rule, as_rule
+from rwp.estimators.screening import on_all_rows
 from rwp.losses import LogisticLoss, Loss, SquaredLoss, as_loss
-from rwp.data.sample import Sample
-from rwp.data.screening import screen_pool
-from rwp.data.units import standardize
+from rwp.problem import Problem
+from rwp.radius.results import RadiusResult
+from rwp.supports import problem_on
 
-RADIUS_RULES = ("auto", "cv", "rwp")
+_ESTIMATOR = """\
+``X`` may be an array, a sparse matrix, or a frame of pandas or Polars with text, dates and
+gaps. A missing ``y`` marks an unlabeled row. A frame's columns are matched by name in prediction.
+
+Parameters
+----------
+radius : float, "auto", "cv", "rwp" or RadiusResult
+    The transport budget. "auto" chooses it for prediction, together with the ridge and the
+    cost unless those are given. "cv" cross-validates it along `radius_path`. "rwp" is the
+    δ* of `select_radius`. A result of that function brings its own units, cost and ridge, in
+    place of ``standardize``.
+ridge : float or "auto", optional
+    The weight of ‖coef‖² / 2. By default it is "auto" if the radius is, and otherwise 0.
+{loss}
+    By default squared, or logistic. With any other, "auto" cross-validates.
+{cost}
+    With ``radius="auto"`` it is learned, unless it or coordinates are given.
+{support}
+    There "auto" cross-validates the radius, and the ridge is 0 by default.
+{fit_intercept}
+standardize : bool
+    Whether to standardise the features over all rows. The radius and the ridge then apply
+    to the standardised features. ``coef_`` is always in the original units.
+screen : bool
+    Whether to leave out, with a warning, unlabeled rows with a value far beyond all others.
+{confidence_level, n_resamples, tol, max_iter}
+random_state : int, RandomState or Generator, optional
+    Seeds the draws of δ* and the folds.
+{n_jobs}
+
+Attributes
+----------
+coef_, intercept_ : ndarray of shape (d,) and float; in a classifier, of shapes (1, d) and (1,)
+radius_, ridge_ : float
+cost_ : Cost
+    These three state the problem that was solved. Passing them back gives the same model.
+tuning_ : Tuning
+    How they were chosen, with the validation curve if there is one.
+selection_ : RadiusResult, or None unless the radius is δ*
+solution_ : FitResult
+    The certificate and the worst-case plan, for the features as they were fitted.
+schema_ : Schema
+    How columns become features. Its ``names`` are those of the coefficients.
+notes_ : tuple of str
+    What was done to each column.
+ignored_rows_ : ndarray
+    Unlabeled rows that ``screen`` left out.\
+"""
 
 
 class _RobustLinearModel(LinearModel):
@@ -72,52 +112,49 @@ class _RobustLinearModel(LinearModel):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Fit to all rows of ``X``. A missing ``y`` marks an unlabeled one."""
-        loss, (radius, ridge) = self._checked_loss(), self._checked_settings()
-        make_problem = partial(
-            fit_problem,
-            loss=loss,
-            support=self.support,
-            fit_intercept=self.fit_intercept,
-            tol=check_fraction("tol", self.tol),
-            max_iter=check_count("max_iter", self.max_iter),
-            n_jobs=self.n_jobs,
-        )
-        sample = self._checked_sample(X, y)
-        ignored = np.arange(0)
-        if check_flag("screen", self.screen):
-            sample, ignored, warning = screen_pool(sample)
-            if warning:
-                warnings.warn(f"{warning} To keep such rows, pass screen=False.", stacklevel=2)
-        mean, scale = np.zeros(sample.X.shape[1]), np.ones(sample.X.shape[1])
-        selection = self.radius if isinstance(self.radius, RadiusResult) else None
-        if selection is not None:
-            features, mean, scale = in_units_of(selection, sample, self.fit_intercept)
-            sample = replace(sample, X=features)
-        elif self.standardize:
-            features, mean, scale = standardize(sample.X, center=self.fit_intercept)
-            sample = replace(sample, X=features)
-        tuned = None
-        if self.radius == "rwp":
-            if ridge is None:  # Each depends on the other, so the ridge is chosen at the plain δ*.
-                plain = self._select_radius(sample, loss, 0.0).radius
-                tuned = self._tune(sample, make_problem, loss, plain, None)[1]
-                ridge = tuned.ridge
-            selection = self._select_radius(sample, loss, ridge)
-            radius = selection.radius
-        if selection is not None and selection.radius >= selection.null_radius:
-            warnings.warn(selection.notes[-1], NullRadiusWarning, stacklevel=2)
-        self.solution_, tuning = self._tune(sample, make_problem, loss, radius, ridge)
-        tuning = tuning if tuned is None else replace(tuned, radius=tuning.radius, curve=None)
-        if len(ignored):
-            self.solution_ = on_all_rows(self.solution_, ignored)
-        self.selection_, self.tuning_, self.ignored_rows_ = selection, tuning, ignored
-        self.radius_, self.ridge_, self.cost_ = tuning.radius, tuning.ridge, tuning.cost
-        self.n_iter_ = self.solution_.n_iter
-        coef = self.solution_.coef / scale
-        self._store(coef, self.solution_.intercept - float(mean @ coef), sample.classes)
+    def fit(self, X: ArrayLike, y: ArrayLike, coordinates: ArrayLike | None = None) -> Self:
+        """Fit to all rows of ``X``. A missing ``y`` marks an unlabeled one.
+
+        Costs are measured on ``coordinates``, one row for each of ``X`` and as given, if any.
+        """
+        rule = self._rule()
+        problem, screened = self._problem(rule, X, y, coordinates, reset=True)
+        if screened.warning:
+            warnings.warn(f"{screened.warning} To keep such rows, pass screen=False.", stacklevel=2)
+        fit, self.tuning_, self.selection_ = rule.choose(problem, self._rng())
+        if self.selection_ is not None and fit.radius >= self.selection_.null_radius:
+            warnings.warn(self.selection_.notes[-1], NullRadiusWarning, stacklevel=2)
+        self.solution_, self.ignored_rows_ = on_all_rows(fit, screened.rows), screened.rows
+        self.radius_, self.ridge_, self.cost_ = fit.radius, fit.ridge, self.tuning_.cost
+        self.n_iter_ = fit.n_iter
+        self._store(*problem.in_user_units(fit), problem.sample.classes)
         return self
+
+    def _rule(self) -> Rule:
+        return as_rule(self.radius, self.ridge, self.confidence_level, self.n_resamples)
+
+    def _problem(
+        self, rule: Rule, X: ArrayLike, y: Any, coordinates: ArrayLike | None, *, reset: bool
+    ) -> tuple[Problem, Screened]:
+        """Return the problem in the units of the radius, and what was left out of it."""
+        loss = self._checked_loss()
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None. Give y "
+                "one entry per row, with NaN for the unlabeled rows."
+            )
+        if getattr(y, "shape", ())[1:] == (1,):
+            column_or_1d(np.empty(y.shape), warn=True)  # For scikit-learn's usual warning.
+        sample = checked_sample(
+            self, X, y, classification=loss.classification, coordinates=coordinates, reset=reset
+        )
+        screens = check_flag("screen", self.screen)
+        screened = screen_pool(sample) if screens else Screened(sample, np.arange(0), None)
+        shared = ("cost", "support", "fit_intercept", "tol", "max_iter", "n_jobs")
+        problem = problem_on(
+            screened.sample, loss, **{name: getattr(self, name) for name in shared}
+        )
+        return rule.prepare(problem, self.standardize), screened
 
     def _checked_loss(self) -> Loss:
         loss = self._usual_loss if self.loss is None else as_loss(self.loss)
@@ -128,78 +165,11 @@ class _RobustLinearModel(LinearModel):
             )
         return loss
 
-    def _checked_settings(self) -> tuple[float | None, float | None]:
-        """Return the radius and the ridge, or None for one that is to be chosen."""
-        if isinstance(given := self.radius, RadiusResult):
-            settings = {name: getattr(self, name) for name in ("cost", "support", "ridge")}
-            check_same_problem(
-                given, loss=self._checked_loss(), fit_intercept=self.fit_intercept, **settings
-            )
-            return given.radius, given.ridge
-        radius = _number_unless("radius", self.radius, RADIUS_RULES, finite=False)
-        if self.ridge is None:
-            return radius, None if self.radius == "auto" and not is_free(self.support) else 0.0
-        return radius, _number_unless("ridge", self.ridge, ("auto",), finite=True)
-
-    def _checked_sample(self, X: ArrayLike, y: Any) -> Sample:
-        if y is None:
-            raise ValueError(
-                f"{type(self).__name__} requires y to be passed, but the target y is None. Give y "
-                "one entry per row, with NaN for the unlabeled rows."
-            )
-        if getattr(y, "shape", ())[1:] == (1,):
-            column_or_1d(np.empty(y.shape), warn=True)  # For scikit-learn's usual warning.
-        return checked_sample(self, X, y, classification=self._usual_loss.classification)
-
-    def _tune(
-        self,
-        sample: Sample,
-        make_problem: MakeProblem,
-        loss: Loss,
-        radius: float | None,
-        ridge: float | None,
-    ) -> tuple[FitResult, Tuning]:
-        given = self.radius.cost if isinstance(self.radius, RadiusResult) else self.cost
-        cost = cost_for(self.support, loss, given)
-        if radius is not None and ridge is not None:
-            fit = make_problem(sample, cost).solve(radius, ridge)
-            return fit, Tuning(radius=radius, ridge=ridge, cost=cost)
-        # The reference predicts a mean or a probability, which other losses do not aim at.
-        if is_free(self.support) or self.radius == "cv" or loss != self._usual_loss:
-            return tune_by_validation(
-                sample, make_problem, cost, radius=radius, ridge=ridge, rng=self._rng()
-            )
-        return tune_by_reference(
-            sample,
-            make_problem,
-            None if self.cost is None else cost,
-            radius=radius,
-            ridge=ridge,
-            intercept=self.fit_intercept,
-        )
-
     def _rng(self) -> np.random.Generator:
         seed: Any = self.random_state
         if isinstance(seed, np.random.RandomState):
             seed = seed.randint(2**31 - 1)
         return np.random.default_rng(seed)
-
-    def _select_radius(self, sample: Sample, loss: Loss, ridge: float) -> RadiusResult:
-        return select_radius(
-            sample.X,
-            sample.targets(),
-            loss=loss,
-            cost=self.cost,
-            support=self.support,
-            fit_intercept=self.fit_intercept,
-            ridge=ridge,
-            confidence_level=self.confidence_level,
-            n_resamples=self.n_resamples,
-            rng=self._rng(),
-            tol=self.tol,
-            max_iter=self.max_iter,
-            n_jobs=self.n_jobs,
-        )
 
     def _store(self, coef: np.ndarray, intercept: float, classes: np.ndarray | None) -> None:
         self.coef_, self.intercept_ = coef, intercept
@@ -226,66 +196,16 @@ class _RobustLinearModel(LinearModel):
         return Summary("\n  ".join(["Columns", *self.notes_])).then(fit) if self.notes_ else fit
 
 
-def _number_unless(name: str, value: Any, rules: tuple[str, ...], finite: bool) -> float | None:
-    if not isinstance(value, str):
-        return check_nonnegative(name, value, finite=finite)
-    if value not in rules:
-        choices = ", ".join(map(repr, rules))
-        raise ValueError(f"{name} must be a non-negative number or {choices}; got {value!r}.")
-    return None
-
-
+@documented
+@with_text(estimator=_ESTIMATOR)
 class SSLDRORegressor(RegressorMixin, _RobustLinearModel):
     """Linear regression that is robust to moves of the labeled rows onto unlabeled ones.
 
-    ``X`` may be an array, a sparse matrix, or a frame of pandas or Polars with text, dates and
-    gaps. A frame's columns are matched by name in prediction.
+    {estimator}
 
-    Parameters
+    References
     ----------
-    radius : float, "auto", "cv", "rwp" or RadiusResult
-        The transport budget. "auto" chooses it for prediction, together with the ridge and the
-        cost unless those are given. "cv" cross-validates it along `radius_path`. "rwp" is the
-        δ* of `select_radius`. A result of that function brings its own units, cost and ridge, in
-        place of ``standardize``.
-    ridge : float or "auto", optional
-        The weight of ‖coef‖² / 2. By default it is "auto" if the radius is, and otherwise 0.
-    loss : str or Loss, optional
-        As in `solve`. With any but the default, squared or logistic, "auto" cross-validates.
-    cost : str, Cost or callable, optional
-        As in `solve`. By default it is learned if the radius is "auto", and else "sqeuclidean".
-    support : {"pool", "free"}
-        "free" is supervised DRO, as in `solve`. There "auto" cross-validates the radius, and the
-        ridge is 0 by default.
-    standardize : bool
-        Whether to standardise the features over all rows. The radius and the ridge then apply
-        to the standardised features. ``coef_`` is always in the original units.
-    screen : bool
-        Whether to leave out, with a warning, unlabeled rows with a value far beyond all others.
-    fit_intercept, tol, max_iter, n_jobs
-        As in `solve`.
-    confidence_level, n_resamples, random_state
-        As in `select_radius`, whose ``rng`` is ``random_state``. It also shuffles the folds.
-
-    Attributes
-    ----------
-    coef_ : ndarray of shape (d,)
-        One for each of ``schema_.names``.
-    intercept_ : float
-    schema_ : Schema
-        How the columns of ``X`` become features.
-    notes_ : tuple of str
-        What was filled in, converted, pooled or left out.
-    radius_, ridge_ : float
-    cost_ : Cost
-        These three state the problem that was solved. Passing them back gives the same model.
-    tuning_ : Tuning
-        How they were chosen, with the validation curve if there is one.
-    selection_ : RadiusResult, or None unless the radius is δ*
-    ignored_rows_ : ndarray
-        Unlabeled rows that ``screen`` left out.
-    solution_ : FitResult
-        The certificate and the worst-case plan, for the features as they were fitted.
+    {paper}
 
     Examples
     --------
@@ -305,17 +225,18 @@ class SSLDRORegressor(RegressorMixin, _RobustLinearModel):
         return self._score(r2_score, X, y, sample_weight)
 
 
+@documented
+@with_text(estimator=_ESTIMATOR)
 class SSLDROClassifier(LinearClassifier, _RobustLinearModel):
     """Binary logistic regression that is robust to moves of labeled rows onto unlabeled ones.
 
-    Parameters and attributes are those of `SSLDRORegressor`, but for these.
-
-    Attributes
-    ----------
+    {estimator}
     classes_ : ndarray of shape (2,)
         The labels, sorted. The second is the positive class.
-    coef_ : ndarray of shape (1, d)
-    intercept_ : ndarray of shape (1,)
+
+    References
+    ----------
+    {paper}
 
     Examples
     --------

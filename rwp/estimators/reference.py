@@ -10,6 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logsumexp, softmax
 
+from rwp._solvers.newton import fit_weighted
+from rwp.data.sample import Sample
+from rwp.data.units import shares_below, standardize, whiten
 from rwp.estimators.priors import (
     gaussian_posteriors,
     linear_priors,
@@ -19,10 +22,7 @@ from rwp.estimators.priors import (
     relevance,
     spread_sample,
 )
-from rwp._solvers.newton import fit_weighted
 from rwp.losses import LogisticLoss
-from rwp.data.sample import Sample
-from rwp.data.units import shares_below, standardize, whiten
 
 _POOL_ROWS = 2000
 _POOL_ROWS_PER_LABEL = 4

@@ -10,7 +10,7 @@ from rwp.results import FitResult
 
 def on_all_rows(fit: FitResult, rows: np.ndarray) -> FitResult:
     """Return a fit made without ``rows``, with its plan's columns numbered as the user's rows."""
-    if fit.plan is None:
+    if fit.plan is None or not len(rows):
         return fit
     n, total = fit.plan.shape[0], fit.plan.shape[1] + len(rows)
     columns = np.delete(np.arange(total), rows)[fit.plan.indices]

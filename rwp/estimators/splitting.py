@@ -17,9 +17,9 @@ from sklearn.model_selection import (
 )
 from sklearn.utils import check_consistent_length
 
-from rwp.io.table import as_pandas
 from rwp._checks import check_count
 from rwp.data.sample import aligned, as_frame, column_names, order_of, split_labels, unmasked
+from rwp.io.table import as_pandas
 
 
 class LabeledKFold(BaseCrossValidator):

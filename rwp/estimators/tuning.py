@@ -1,17 +1,13 @@
 """The record of how a radius, a ridge and a cost were chosen for prediction."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from rwp.path import Problem, RadiusPath
 from rwp._report import Summary, report
 from rwp.costs import Cost, name_cost
 from rwp.data.sample import Sample
-
-# Sets up the estimator's problem for any rows and cost.
-MakeProblem = Callable[[Sample, Cost], Problem]
+from rwp.path import RadiusPath
 
 
 @dataclass(frozen=True)

@@ -1,42 +1,36 @@
 """Choosing the radius, and the ridge if asked, by cross-validation."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from rwp._solvers.newton import best_constant
+from rwp.data.sample import Sample
 from rwp.errors import NoFiniteOptimumError
 from rwp.estimators.splitting import LabeledKFold
-from rwp.estimators.tuning import MakeProblem, Tuning, ValidationCurve, unit_ridge
-from rwp.path import RadiusPath, default_radii
-from rwp.results import FitResult
-from rwp._solvers.newton import best_constant
-from rwp.costs import Cost
+from rwp.estimators.tuning import Tuning, ValidationCurve, unit_ridge
 from rwp.losses import Loss
-from rwp.data.sample import Sample
+from rwp.path import RadiusPath, default_radii
+from rwp.problem import Problem
+from rwp.results import FitResult
 
 _FOLDS = 5
 _RIDGES = (30.0, 3.0, 0.3)
 
 
 def tune_by_validation(
-    sample: Sample,
-    make_problem: MakeProblem,
-    cost: Cost,
-    *,
-    radius: float | None,
-    ridge: float | None,
-    rng: np.random.Generator,
+    problem: Problem, radius: float | None, ridge: float | None, rng: np.random.Generator
 ) -> tuple[FitResult, Tuning]:
     """Return the fit of least held-out loss, and its settings. None leaves a setting open."""
-    problem = make_problem(sample, cost)
-    loss = problem.loss
+    sample, loss = problem.sample, problem.loss
     ridges = _ridge_grid(sample, loss) if ridge is None else [ridge]
     folds = _folds(sample, rng)
-    radii = (default_radii(problem, min(ridges)) if radius is None else np.array([radius])).tolist()
+    radii = default_radii(problem, min(ridges)) if radius is None else [radius]
     losses = np.empty((len(ridges), len(radii), sample.n_labeled))
     scored = np.ones(sample.n_labeled, dtype=bool)
     for train, held_out in folds:
-        fold = make_problem(train, cost)
+        fold = replace(problem, sample=train)
         X, y = sample.X[sample.labeled[held_out]], sample.y[held_out]
         for by_radius, candidate in zip(losses, ridges, strict=True):
             try:
@@ -67,7 +61,7 @@ def tune_by_validation(
     return curve.path.fits[column], Tuning(
         radius=radii[column],
         ridge=ridges[row],
-        cost=cost,
+        cost=problem.cost,
         method="cv",
         chosen=("radius",) * (radius is None) + ("ridge",) * (ridge is None),
         curve=curve,
@@ -92,11 +86,8 @@ def _folds(sample: Sample, rng: np.random.Generator) -> list[tuple[Sample, np.nd
             "Cross-validation needs at least 2 labeled rows, and 2 of each class; there is only 1 "
             "sample. Label more rows, or give the radius and the ridge as numbers."
         )
-    targets = sample.targets()
     splitter = LabeledKFold(min(_FOLDS, most), shuffle=True, random_state=int(rng.integers(2**31)))
-    folds = []
-    for train, test in splitter.split(sample.X, targets):
-        labeled = np.flatnonzero(~np.isnan(targets[train]))
-        fold = Sample(sample.X[train], labeled, targets[train][labeled], sample.classes)
-        folds.append((fold, np.searchsorted(sample.labeled, test)))
-    return folds
+    return [
+        (sample.take(train), np.searchsorted(sample.labeled, test))
+        for train, test in splitter.split(sample.X, sample.targets())
+    ]

@@ -7,23 +7,19 @@ With ‖·‖ the dual of the cost's norm, and a loss whose steepest slope is L,
 """
 
 import math
-from collections.abc import Iterable
 
 import numpy as np
 
-from rwp.errors import NoFiniteOptimumError
-from rwp.free.forms import free_form
-from rwp.free.results import FreeFitResult
-from rwp.results import FitResult
 from rwp._solvers.newton import best_constant, separated_rows
 from rwp._solvers.root_lasso import solve_root_lasso
 from rwp._solvers.saddle import Saddle, minimize
 from rwp._solvers.saddle_terms import EuclideanNorm, MaxNorm, RampSum, SoftplusSum, Term
-from rwp._solvers.working_set import MAX_ITER, TOL
-from rwp.costs import CostLike
-from rwp.losses import LogisticLoss, Loss
-from rwp.data.sample import Sample
 from rwp.data.units import centered, whiten
+from rwp.errors import NoFiniteOptimumError
+from rwp.free.forms import FreeForm
+from rwp.free.results import FreeFitResult
+from rwp.losses import LogisticLoss
+from rwp.problem import Problem
 
 _NORMS = {1: RampSum, 2: EuclideanNorm, np.inf: MaxNorm}
 # Solving past the tolerance leaves room to round small coefficients to exactly 0.
@@ -34,27 +30,17 @@ _NULL_NOTE = (
 )
 
 
-class FreeFitProblem:
-    """Checked data and options, ready to be fitted at any radius and ridge."""
+class PenalisedFit:
+    """The labeled rows, centred and ready to be fitted at any radius and ridge."""
 
-    def __init__(
-        self,
-        sample: Sample,
-        loss: Loss,
-        cost: CostLike,
-        *,
-        flip_cost: float = np.inf,
-        fit_intercept: bool = True,
-        tol: float = TOL,
-        max_iter: int = MAX_ITER,
-    ) -> None:
-        if flip_cost != np.inf:
-            raise ValueError(
-                f'support="free" is a penalised fit only if labels never flip; got flip_cost='
-                f'{flip_cost!r}. Leave flip_cost out, or use support="pool".'
-            )
-        self.loss, self.form = loss, free_form(loss, cost, sample.X)
-        self._has_intercept, self._tol, self._max_iter = fit_intercept, tol, max_iter
+    def __init__(self, problem: Problem, form: FreeForm) -> None:
+        sample, loss, fit_intercept = problem.sample, problem.loss, problem.fit_intercept
+        self.loss, self.form = loss, form
+        self._has_intercept, self._tol, self._max_iter = (
+            fit_intercept,
+            problem.tol,
+            problem.max_iter,
+        )
         self._X, self._y = sample.X[sample.labeled], sample.y
         self._mean, self._shift = np.zeros(self._X.shape[1]), 0.0
         if fit_intercept:
@@ -68,10 +54,6 @@ class FreeFitProblem:
         self._ceiling = float(np.linalg.norm(widths, self.form.order)) ** self.form.power
         # A gap this small is rounding, however near to 0 the value is.
         self._floor = 1e-14 * float(loss.value(self._y, 0 * self._y).mean())
-
-    def path(self, radii: Iterable[float], ridge: float = 0.0) -> list[FitResult]:
-        """Return the robust fit at each radius."""
-        return [self.solve(radius, ridge) for radius in radii]
 
     def solve(self, radius: float, ridge: float = 0.0) -> FreeFitResult:
         """Return the robust fit."""

@@ -5,15 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from rwp._solvers.root_lasso import DUAL_ORDER
-from rwp._checks import check_choice
-from rwp.costs import Cost, CostLike, MahalanobisCost, NormCost, as_cost
-from rwp.losses import HingeLoss, LogisticLoss, Loss, SquaredLoss
+from rwp.costs import Cost, MahalanobisCost, NormCost
 from rwp.data.units import whiten
-
-
-def is_free(support: object) -> bool:
-    """Return whether ``support`` is all of R^d rather than the rows of X."""
-    return check_choice("support", support, {"pool": False, "free": True})
+from rwp.losses import HingeLoss, LogisticLoss, Loss, SquaredLoss
 
 
 @dataclass(frozen=True)
@@ -74,21 +68,10 @@ class FreeForm:
         return move / np.linalg.norm(move, self.order) @ self.inverse
 
 
-def free_cost(loss: Loss, cost: CostLike) -> Cost:
-    """Return the user's cost, or by default the Euclidean one that has a closed form."""
-    return NormCost(2, 1 + isinstance(loss, SquaredLoss)) if cost is None else as_cost(cost)
-
-
-def cost_for(support: str, loss: Loss, cost: CostLike) -> Cost:
-    """Return the user's cost, or the default for that support."""
-    return free_cost(loss, cost) if is_free(support) else as_cost(cost)
-
-
-def free_form(loss: Loss, cost: CostLike, X: np.ndarray) -> FreeForm:
+def free_form(loss: Loss, norm: Cost, X: np.ndarray) -> FreeForm:
     """Return the closed form, or say why there is none. ``X`` holds all rows."""
     slope = _steepest_slope(loss)
     power = 2 if slope == np.inf else 1
-    norm = free_cost(loss, cost)
     if not isinstance(norm, NormCost | MahalanobisCost):
         raise ValueError(
             'support="free" needs a norm as the cost: a graph or a function of rows gives no '
@@ -127,9 +110,7 @@ def _steepest_slope(loss: Loss) -> float:
 
 def _mahalanobis_root(cost: MahalanobisCost, X: np.ndarray) -> np.ndarray:
     if cost.matrix is not None:
-        cost.bind(X[:1])  # Checks the matrix.
-        matrix = np.asarray(cost.matrix, dtype=float)
-        return np.linalg.cholesky((matrix + matrix.T) / 2)
+        return cost.root(X.shape[1])
     root = whiten(X, intercept=True).basis
     if root.shape[1] < len(root):
         raise ValueError(

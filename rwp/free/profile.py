@@ -2,28 +2,23 @@
 
 import numpy as np
 
-from rwp.free.forms import FreeForm, free_form
+from rwp._solvers.newton import best_constant
+from rwp.data.units import centered
+from rwp.free.forms import FreeForm
 from rwp.free.moments import project_moments
 from rwp.free.results import FreeProfileResult
-from rwp.costs import CostLike, as_cost
-from rwp.losses import Loss, SquaredLoss
-from rwp.data.sample import Sample
-from rwp.data.units import centered
+from rwp.losses import residual_factor
+from rwp.problem import Intercept, Problem
+
+# Far below the Monte Carlo error of any quantile of the draws.
+_TOL = 1e-5
 
 
 def free_profile(
-    sample: Sample,
-    loss: Loss,
-    cost: CostLike,
-    coef: np.ndarray,
-    intercept: float | str | None,
-    ridge: float,
-    *,
-    tol: float,
-    max_iter: int,
+    problem: Problem, form: FreeForm, coef: np.ndarray, intercept: Intercept, ridge: float
 ) -> FreeProfileResult:
-    """Compute the profile of `wasserstein_profile` for ``support="free"``, from checked input."""
-    form = _profile_form(loss, cost, sample.X)
+    """Compute the profile, for a ``form`` that has one."""
+    sample, tol, max_iter = problem.sample, problem.tol, problem.max_iter
     X, y, n = sample.X[sample.labeled], sample.y, sample.n_labeled
     mean, constant = np.zeros(len(coef)), 0.0
     if intercept is not None:
@@ -70,12 +65,23 @@ def free_profile(
     return result
 
 
-def _profile_form(loss: Loss, cost: CostLike, X: np.ndarray) -> FreeForm:
-    squares = isinstance(loss, SquaredLoss) and as_cost(cost).power == 2
-    if squares and (form := free_form(loss, cost, X)).has_profile:
-        return form
-    raise ValueError(
-        'With support="free", the profile has a known form only for the squared loss with the '
-        'squared Euclidean or Mahalanobis cost. Use those, or support="pool". select_radius '
-        "does not need the profile, and covers the other differentiable losses and norms."
-    )
+def free_radii(problem: Problem, form: FreeForm, coefs: np.ndarray, ridge: float) -> np.ndarray:
+    """Return the radius that each row of ``coefs`` needs.
+
+    Without a known profile, it is the one at which the penalty just outweighs the gradient.
+    """
+    sample, loss = problem.sample, problem.loss
+    X, y = sample.X[sample.labeled], sample.y
+    X = centered(X)[0] if problem.fit_intercept else X
+    f = coefs @ X.T
+    if problem.fit_intercept:
+        f += np.array([best_constant(loss, y, offset) for offset in f])[:, None]
+    residuals, target = loss.residual(y, f), ridge * residual_factor(loss, y, f[0]) * coefs
+    if not form.has_profile:
+        return form.balancing_radius(X, residuals, target)
+    # Every residual is a combination of the features and one of them, so d + 1 rows stand for all.
+    frame, rows = np.linalg.qr(np.column_stack([X @ form.root, residuals[0]]) / np.sqrt(len(X)))
+    E, local = residuals @ frame / np.sqrt(len(X)), coefs @ form.inverse.T
+    return project_moments(
+        rows[:, :-1], E, local, target @ form.root, tol=_TOL, max_iter=problem.max_iter
+    ).upper

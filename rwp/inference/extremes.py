@@ -9,9 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rwp.pool.adversary import attack
-from rwp.radius.request import Request
 from rwp._search.search import Moves
+from rwp.pool.adversary import attack
+from rwp.pool.profile import estimating_equation
+from rwp.radius.request import Request
+from rwp.supports import with_plans
 
 _TOL = 1e-3
 _MAX_CLIMBS, _MAX_NEWTON_STEPS, _MAX_HALVINGS = 40, 40, 8
@@ -32,7 +34,7 @@ class _Point(NamedTuple):
 
 def farthest(request: Request, radius: float, direction: np.ndarray) -> np.ndarray | None:
     """Return the coefficients with the greatest ``direction @ coef``, or None if unbounded."""
-    search, basis = request.search, request.design.basis
+    search, basis = with_plans(request.problem).search, request.problem.design.basis
     n, center = search.sample.n_labeled, request.pilot.coef
     moves, mass = search.stay(), np.full(n, 1 / n)
     point, price = _evaluate(request, center, moves, mass), 0.0
@@ -66,7 +68,7 @@ def _refit(request: Request, coef: np.ndarray, moves: Moves, mass: np.ndarray) -
 
     Where the plan separates the classes, the equation is met ever more closely far away.
     """
-    basis, point = request.design.basis, _evaluate(request, coef, moves, mass)
+    basis, point = request.problem.design.basis, _evaluate(request, coef, moves, mass)
     unit = _unit(request)
     for _ in range(_MAX_NEWTON_STEPS):
         step, miss = _solve(point.stiffness, point.moment), np.linalg.norm(point.moment)
@@ -85,19 +87,20 @@ def _refit(request: Request, coef: np.ndarray, moves: Moves, mass: np.ndarray) -
 
 
 def _evaluate(request: Request, coef: np.ndarray, moves: Moves, mass: np.ndarray) -> _Point:
-    sample, loss = request.sample, request.loss
-    equation = request.equation(coef)
-    Z, f = equation.program.Z, sample.X @ coef + equation.intercept
+    problem = with_plans(request.problem)
+    sample, loss = problem.search.sample, problem.loss
+    program = estimating_equation(problem, coef, problem.intercept, request.ridge).program
+    Z, f = program.Z, program.f
     arrived, there = Z[moves.column], f[moves.column]
     pull = -mass * loss.derivative(moves.label, there)
     stiffness = (arrived.T * (mass * loss.curvature(moves.label, there))) @ arrived
-    if request.fit_intercept and loss.classification:
+    if request.problem.fit_intercept and loss.classification:
         # The mean at which z is centred is weighted by the curvature, so it moves with the model.
         own, h = f[sample.labeled], _THIRD_DERIVATIVE_STEP
         change = (loss.curvature(sample.y, own + h) - loss.curvature(sample.y, own - h)) / (2 * h)
         change /= loss.curvature(sample.y, own).sum() + 1e-300
         stiffness += pull.sum() * (Z[sample.labeled].T * change) @ Z[sample.labeled]
-    basis, ridge = request.design.basis, request.ridge
+    basis, ridge = request.problem.design.basis, request.ridge
     moment = pull @ arrived - ridge * coef @ basis
     return _Point(coef, Z, f, moment, stiffness + ridge * basis.T @ basis)
 
@@ -108,14 +111,14 @@ def _solve(matrix: np.ndarray, vector: np.ndarray) -> np.ndarray:
 
 def _unit(request: Request) -> float:
     """Return an ordinary size for the linear prediction."""
-    y = request.sample.y
-    if request.loss.classification:
+    y = request.problem.sample.y
+    if request.problem.loss.classification:
         return 1.0
-    return float(np.std(y) if request.fit_intercept else np.sqrt(np.mean(y**2)))
+    return float(np.std(y) if request.problem.fit_intercept else np.sqrt(np.mean(y**2)))
 
 
 def _is_far(request: Request, coef: np.ndarray) -> bool:
-    change = request.sample.X @ (coef - request.pilot.coef)
-    if request.fit_intercept:
+    change = request.problem.sample.X @ (coef - request.pilot.coef)
+    if request.problem.fit_intercept:
         change -= change.mean()
     return bool(np.sqrt(np.mean(change**2)) > _FAR * _unit(request))

@@ -7,17 +7,18 @@ from numbers import Integral
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rwp.inference.extremes import farthest
-from rwp._report import Summary, report
-from rwp.radius.bootstrap import bootstrap_draws, prior_notes
+from rwp._checks import check_count, check_fraction
+from rwp._docs import documented
 from rwp._ranks import quantile_ranks
+from rwp._report import Summary, report
+from rwp.costs import CostLike
+from rwp.data.units import standardize
+from rwp.inference.extremes import farthest
+from rwp.losses import Loss
+from rwp.radius.bootstrap import bootstrap_draws, prior_notes
 from rwp.radius.request import Request
 from rwp.radius.sampling_bias import sampling_notes
-from rwp._checks import check_count, check_fraction
-from rwp.costs import CostLike
-from rwp.losses import Loss
-from rwp.data.sample import checked_coef
-from rwp.data.units import standardize
+from rwp.supports import pool_problem
 
 MAX_REGION_FEATURES = 200
 MAX_DIRECTIONS = 1_000
@@ -51,7 +52,7 @@ class ConfidenceRegion:
 
     def contains(self, coef: ArrayLike) -> bool:
         """Return whether R_n(coef) ≤ δ*. Unlike the ranges, this is exact."""
-        coef = checked_coef(coef, len(self.coef), self._request.sample.names)
+        coef = self._request.problem.sample.checked(coef)
         return self._request.profile(coef) <= self.radius
 
     def outline(self, first: int, second: int, *, n_directions: int = 36) -> np.ndarray:
@@ -94,12 +95,14 @@ class ConfidenceRegion:
         return report(title, facts, (meaning, *self.notes))
 
 
+@documented
 def confidence_region(
     X: ArrayLike,
     y: ArrayLike,
     *,
     loss: str | Loss = "squared",
     cost: CostLike = None,
+    coordinates: ArrayLike | None = None,
     fit_intercept: bool = True,
     ridge: float = 0.0,
     confidence_level: float = 0.95,
@@ -109,11 +112,20 @@ def confidence_region(
 ) -> ConfidenceRegion:
     """Find the coefficients that `profile_test` does not reject: {coef : R_n(coef) ≤ δ*}.
 
-    Parameters are those of `select_radius`. ``X`` may have at most 200 features.
+    ``X`` may have at most 200 features.
+
+    Parameters
+    ----------
+    {X, y, loss, cost, coordinates, fit_intercept, ridge, confidence_level}
+    {n_resamples, rng, n_jobs}
 
     Returns
     -------
     ConfidenceRegion
+
+    References
+    ----------
+    {paper}
 
     Examples
     --------
@@ -125,18 +137,31 @@ def confidence_region(
     >>> region.contains([0.0, 0.0]), bool(region.lower[0] > 0 > region.upper[1])
     (False, True)
     """
+    problem = pool_problem(
+        X,
+        y,
+        loss=loss,
+        cost=cost,
+        coordinates=coordinates,
+        fit_intercept=fit_intercept,
+        n_jobs=n_jobs,
+    )
+    return find_region(Request.of(problem, ridge, n_resamples, rng), confidence_level)
+
+
+def find_region(request: Request, confidence_level: float) -> ConfidenceRegion:
+    """Return the `confidence_region` of a problem that is built already."""
     level = check_fraction("confidence_level", confidence_level)
-    request = Request.of(X, y, loss, cost, fit_intercept, n_resamples, rng, n_jobs, ridge)
-    d = request.sample.X.shape[1]
+    d = request.problem.sample.X.shape[1]
     if d > MAX_REGION_FEATURES:
         raise ValueError(
             f"X has {d:,} features, and a region's ranges are limited to {MAX_REGION_FEATURES}. "
             "Select features, or test given coefficients instead."
         )
-    _, rank, _ = quantile_ranks(level, n_resamples)
+    _, rank, _ = quantile_ranks(level, request.n_resamples)
     radius = bootstrap_draws(request).order_statistic(rank)
     ends = np.tile([[-np.inf], [np.inf]], d)
-    notes = [*prior_notes(request), *sampling_notes(request.sample)]
+    notes = [*prior_notes(request), *sampling_notes(request.problem.sample)]
     if radius == np.inf:
         notes.append(
             "δ* is infinite, so no model can be ruled out. Add unlabeled rows, use fewer "
@@ -176,7 +201,7 @@ def confidence_region(
 def _identified(request: Request) -> np.ndarray:
     """Return which coefficients the labeled rows determine: those whose axis the rows span."""
     if request.ridge:
-        return np.ones(request.sample.X.shape[1], dtype=bool)
-    scale = standardize(request.sample.X)[2]
+        return np.ones(request.problem.sample.X.shape[1], dtype=bool)
+    scale = standardize(request.problem.sample.X)[2]
     span = np.linalg.qr(request.pilot.design.basis / scale[:, None])[0]
     return np.vecdot(span, span) > 1 - 1e-9

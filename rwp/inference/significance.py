@@ -6,14 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rwp._report import Summary, report
-from rwp.radius.bootstrap import bootstrap_draws, prior_notes
+from rwp._docs import documented
 from rwp._ranks import effective_count
-from rwp.radius.request import Request
-from rwp.radius.sampling_bias import sampling_notes
+from rwp._report import Summary, report
 from rwp.costs import CostLike
 from rwp.losses import Loss
-from rwp.data.sample import checked_coef
+from rwp.radius.bootstrap import bootstrap_draws, prior_notes
+from rwp.radius.request import Request
+from rwp.radius.sampling_bias import sampling_notes
+from rwp.supports import pool_problem
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +55,7 @@ class ProfileTestResult:
         return report("Profile test", facts, (meaning, *self.notes))
 
 
+@documented
 def profile_test(
     X: ArrayLike,
     y: ArrayLike,
@@ -61,6 +63,7 @@ def profile_test(
     *,
     loss: str | Loss = "squared",
     cost: CostLike = None,
+    coordinates: ArrayLike | None = None,
     fit_intercept: bool = True,
     ridge: float = 0.0,
     n_resamples: int = 999,
@@ -74,14 +77,15 @@ def profile_test(
 
     Parameters
     ----------
-    X, y, coef, loss, cost, ridge, n_jobs
-        As in `wasserstein_profile`.
-    fit_intercept, n_resamples, rng
-        As in `select_radius`. An intercept is refitted, and is not tested.
+    {X, y, coef, loss, cost, coordinates, fit_intercept, ridge, n_resamples, rng, n_jobs}
 
     Returns
     -------
     ProfileTestResult
+
+    References
+    ----------
+    {paper}
 
     Examples
     --------
@@ -92,14 +96,28 @@ def profile_test(
     >>> profile_test(X, y, [0.0, 0.0], n_resamples=99, rng=rng).pvalue
     0.01
     """
-    request = Request.of(X, y, loss, cost, fit_intercept, n_resamples, rng, n_jobs, ridge)
-    coef = checked_coef(coef, request.sample.X.shape[1], request.sample.names)
+    problem = pool_problem(
+        X,
+        y,
+        loss=loss,
+        cost=cost,
+        coordinates=coordinates,
+        fit_intercept=fit_intercept,
+        n_jobs=n_jobs,
+    )
+    request = Request.of(problem, ridge, n_resamples, rng)
+    return assess_coefficients(request, problem.sample.checked(coef))
+
+
+def assess_coefficients(request: Request, coef: np.ndarray) -> ProfileTestResult:
+    """Return the result of `profile_test` for a problem that is built already."""
+    n_resamples = request.n_resamples
     draws = bootstrap_draws(request)
     statistic = request.profile(coef)
     reaching = draws.reaching(statistic)
     reached = int(draws.weights @ reaching)
     pvalue = (1 + reached) / (1 + n_resamples)
-    notes = [*prior_notes(request), *sampling_notes(request.sample)]
+    notes = [*prior_notes(request), *sampling_notes(request.problem.sample)]
     if reached == 0:
         notes.append(
             "No resample reached R_n, so the p-value is the least that this many can give."
@@ -118,12 +136,14 @@ def profile_test(
     )
 
 
+@documented
 def resample_profile(
     X: ArrayLike,
     y: ArrayLike,
     *,
     loss: str | Loss = "squared",
     cost: CostLike = None,
+    coordinates: ArrayLike | None = None,
     fit_intercept: bool = True,
     ridge: float = 0.0,
     n_resamples: int = 199,
@@ -132,12 +152,33 @@ def resample_profile(
 ) -> np.ndarray:
     """Draw from the bootstrap's law of R_n at the true model, for a plot.
 
-    Parameters are those of `profile_test`. Each draw takes a solve, which stops at most 3%
-    short of the exact value. A draw may be ∞.
+    Each draw takes a solve, which stops at most 3% short of the exact value. A draw may be ∞.
+
+    Parameters
+    ----------
+    {X, y, loss, cost, coordinates, fit_intercept, ridge}
+    n_resamples : int
+    {rng, n_jobs}
 
     Returns
     -------
     ndarray of shape (n_resamples,)
+
+    Examples
+    --------
+    >>> from rwp import GaussianLinearModel
+    >>> X, y = GaussianLinearModel([1.0]).sample(50, 150, rng=0)
+    >>> resample_profile(X, y, n_resamples=19, rng=0).shape
+    (19,)
     """
-    request = Request.of(X, y, loss, cost, fit_intercept, n_resamples, rng, n_jobs, ridge)
+    problem = pool_problem(
+        X,
+        y,
+        loss=loss,
+        cost=cost,
+        coordinates=coordinates,
+        fit_intercept=fit_intercept,
+        n_jobs=n_jobs,
+    )
+    request = Request.of(problem, ridge, n_resamples, rng)
     return request.rng.permutation(bootstrap_draws(request, thin=False).rough_values())

@@ -9,16 +9,18 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array, issparse
 
-from rwp.pool.adversary import attack
-from rwp.path import checked_radii
-from rwp._report import Summary, report
-from rwp.results import Certified, plan_matrix
-from rwp._solvers.working_set import TOL
 from rwp._checks import check_nonnegative
-from rwp.costs import CostLike, as_cost
-from rwp.losses import Loss, as_loss
-from rwp.data.sample import aligned, as_features, as_sample, checked_coef, split_labels
-from rwp._search.search import MoveSearch
+from rwp._docs import documented
+from rwp._report import Summary, report
+from rwp._solvers.working_set import TOL
+from rwp.costs import CostLike
+from rwp.data.sample import aligned, as_features, split_labels
+from rwp.losses import Loss
+from rwp.path import checked_radii
+from rwp.pool.adversary import Attack, attack
+from rwp.pool.problem import PoolProblem
+from rwp.results import Certified, plan_matrix
+from rwp.supports import pool_problem
 
 # An interior point leaves traces of mass, below this share of a row's, on moves that are not used.
 _TRACE = 1e-6
@@ -53,6 +55,7 @@ class WorstCaseResult(Certified):
         return report("Worst case of a given model", [*facts, *self._certificate()])
 
 
+@documented
 def worst_case_loss(
     X: ArrayLike,
     y: ArrayLike,
@@ -62,21 +65,26 @@ def worst_case_loss(
     intercept: float = 0.0,
     loss: str | Loss = "squared",
     cost: CostLike = None,
+    coordinates: ArrayLike | None = None,
     n_jobs: int | None = None,
 ) -> WorstCaseResult:
     """Compute  max Σ π_ij loss(y_i, coefᵀx_j + intercept)  over plans that cost at most ``radius``.
 
     Parameters
     ----------
-    X, y, coef, loss, cost, n_jobs
-        As in `wasserstein_profile`. The model may come from anywhere.
+    {X, y, coef}
     radius : float
         0 gives the mean loss on the labeled rows; ∞ is allowed.
     intercept : float
+    {loss, cost, coordinates, n_jobs}
 
     Returns
     -------
     WorstCaseResult
+
+    References
+    ----------
+    {paper}
 
     Examples
     --------
@@ -86,9 +94,11 @@ def worst_case_loss(
     1.0
     """
     radius = check_nonnegative("radius", radius, finite=False)
-    return _GivenModel(X, y, coef, intercept, loss, cost, n_jobs).worst_case(radius)
+    problem = pool_problem(X, y, loss=loss, cost=cost, coordinates=coordinates, n_jobs=n_jobs)
+    return _worst_case(problem, problem.sample.checked(coef), _checked_intercept(intercept), radius)
 
 
+@documented
 def worst_case_curve(
     X: ArrayLike,
     y: ArrayLike,
@@ -98,27 +108,43 @@ def worst_case_curve(
     intercept: float = 0.0,
     loss: str | Loss = "squared",
     cost: CostLike = None,
+    coordinates: ArrayLike | None = None,
     n_jobs: int | None = None,
 ) -> pd.DataFrame:
     """Compute `worst_case_loss` at several radii. The curve is concave and never falls.
 
     Parameters
     ----------
-    X, y, coef, intercept, loss, cost, n_jobs
-        As in `worst_case_loss`.
+    {X, y, coef}
     radii : array-like, optional
         At most 10,000. By default 0, and 30 more up to the radius at which the loss stops rising.
+    intercept : float
+    {loss, cost, coordinates, n_jobs}
 
     Returns
     -------
     DataFrame
         The columns ``radius``, ``loss`` and ``multiplier``, which is the curve's slope.
+
+    Examples
+    --------
+    >>> worst_case_curve([[1.0], [-1.0]], [1.0, None], [1.0], [0, 1, 9])["loss"].tolist()
+    [0.0, 1.0, 4.0]
     """
-    model = _GivenModel(X, y, coef, intercept, loss, cost, n_jobs)
+    problem = pool_problem(X, y, loss=loss, cost=cost, coordinates=coordinates, n_jobs=n_jobs)
+    return loss_curve(problem, problem.sample.checked(coef), _checked_intercept(intercept), radii)
+
+
+def loss_curve(
+    problem: PoolProblem, coef: np.ndarray, intercept: float, radii: ArrayLike | None
+) -> pd.DataFrame:
+    """Return the `worst_case_curve` of a problem that is built already."""
     if radii is None:
-        radii = np.append(0.0, (model.saturation() or 1.0) * np.geomspace(1e-3, 1, 30))
-    checked = checked_radii(np.atleast_1d(radii))
-    rows = [(each.radius, each.value, each.multiplier) for each in map(model.worst_case, checked)]
+        # The cost of sending every row to its worst place.
+        top = _attack(problem, coef, intercept, np.inf).plan.moves.cost.mean()
+        radii = np.append(0.0, (top or 1.0) * np.geomspace(1e-3, 1, 30))
+    cases = (_worst_case(problem, coef, intercept, r) for r in checked_radii(np.atleast_1d(radii)))
+    rows = [(each.radius, each.value, each.multiplier) for each in cases]
     return pd.DataFrame(rows, columns=["radius", "loss", "multiplier"])
 
 
@@ -186,53 +212,35 @@ def worst_case_moves(X: ArrayLike, y: ArrayLike, result: Any) -> pd.DataFrame:
     )
 
 
-class _GivenModel:
-    """Checked data and a model, ready for any radius."""
+def _checked_intercept(intercept: Any) -> float:
+    # scikit-learn's classifiers keep their intercept in an array of one.
+    number = np.asarray(intercept).item() if np.size(intercept) == 1 else None
+    if isinstance(number, bool) or not isinstance(number, Real) or not np.isfinite(float(number)):
+        raise ValueError(f"intercept must be a finite number; got {intercept!r}.")
+    return float(number)
 
-    def __init__(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        coef: ArrayLike,
-        intercept: Any,
-        loss: str | Loss,
-        cost: CostLike,
-        n_jobs: int | None,
-    ) -> None:
-        loss = as_loss(loss)
-        sample = as_sample(X, y, classification=loss.classification)
-        self._coef = checked_coef(coef, sample.X.shape[1], sample.names)
-        # scikit-learn's classifiers keep their intercept in an array of one.
-        number = np.asarray(intercept).item() if np.size(intercept) == 1 else None
-        if (
-            isinstance(number, bool)
-            or not isinstance(number, Real)
-            or not np.isfinite(float(number))
-        ):
-            raise ValueError(f"intercept must be a finite number; got {intercept!r}.")
-        self._intercept = float(number)
-        self._f = sample.X @ self._coef + self._intercept
-        self._search = MoveSearch(sample, loss, as_cost(cost), n_jobs)
 
-    def saturation(self) -> float:
-        """Return the cost of sending every row to its worst place."""
-        plan = attack(self._search, self._f, np.inf, tol=TOL).plan
-        return float(plan.moves.cost.mean())
+def _attack(problem: PoolProblem, coef: np.ndarray, intercept: float, radius: float) -> Attack:
+    f = problem.sample.X @ coef + (intercept - problem.offset)
+    return attack(problem.search, f, radius, tol=TOL)
 
-    def worst_case(self, radius: float) -> WorstCaseResult:
-        found = attack(self._search, self._f, radius, tol=TOL)
-        upper = max(found.upper, found.plan.bound)
-        result = WorstCaseResult(
-            value=upper,
-            lower=found.plan.bound,
-            upper=upper,
-            status="optimal" if found.certified else "iteration_limit",
-            n_iter=found.n_iter,
-            multiplier=found.price,
-            plan=plan_matrix(found.plan, self._search.sample),
-            radius=radius,
-            coef=self._coef,
-            intercept=self._intercept,
-        )
-        result.warn_unless_certified(TOL)
-        return result
+
+def _worst_case(
+    problem: PoolProblem, coef: np.ndarray, intercept: float, radius: float
+) -> WorstCaseResult:
+    found = _attack(problem, coef, intercept, radius)
+    upper = max(found.upper, found.plan.bound)
+    result = WorstCaseResult(
+        value=upper,
+        lower=found.plan.bound,
+        upper=upper,
+        status="optimal" if found.certified else "iteration_limit",
+        n_iter=found.n_iter,
+        multiplier=found.price,
+        plan=plan_matrix(found.plan, problem.sample),
+        radius=radius,
+        coef=coef,
+        intercept=intercept,
+    )
+    result.warn_unless_certified(TOL)
+    return result

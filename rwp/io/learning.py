@@ -12,12 +12,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rwp.io.column import Column
-from rwp.io.conversion import conversion_notes, date_order, to_numbers
-from rwp.io.schema import Categories, Quantity, Schema, frame_table, holds_numbers
-from rwp.io.spelling import ALSO_VALUES, loose_spelling, one_spelling
-from rwp.io.table import Table, as_pandas
-from rwp.io.wording import count, gathering, listing, quote, refuse
 from rwp.data.sample import (
     aligned,
     as_matrix,
@@ -26,6 +20,12 @@ from rwp.data.sample import (
     column_names,
     split_labels,
 )
+from rwp.io.column import Column
+from rwp.io.conversion import conversion_notes, date_order, to_numbers
+from rwp.io.schema import Categories, Quantity, Schema, frame_table, holds_numbers
+from rwp.io.spelling import ALSO_VALUES, loose_spelling, one_spelling
+from rwp.io.table import Table, as_pandas
+from rwp.io.wording import count, gathering, listing, quote, refuse
 
 MAX_CATEGORIES = 100
 RARE_SHARE = 0.01

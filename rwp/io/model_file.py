@@ -15,9 +15,9 @@ import numpy as np
 
 from rwp import __version__
 from rwp._files import replacing
+from rwp.data.sample import MAX_FEATURES
 from rwp.io.saved_model import SavedModel
 from rwp.io.schema import Categories, Quantity, Schema
-from rwp.data.sample import MAX_FEATURES
 
 FORMAT, FORMAT_VERSION = "rwp-model", 2
 MAX_BYTES = 50_000_000

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from rwp import __version__
 from rwp.io.schema import Categories, Schema
@@ -96,14 +95,14 @@ class SavedModel:
         """Whether `predict_proba` applies."""
         return self.link in ("logit", "softmax")
 
-    def decision_function(self, X: ArrayLike) -> np.ndarray:
+    def decision_function(self, X: Any) -> np.ndarray:
         """Return the linear prediction: one for each class, if there are three or more."""
         values = self.schema.read(X)
         if self.coef.ndim == 1:
             return self.schema.combine(values, self.coef) + self.intercept
         return np.transpose([self.schema.combine(values, c) for c in self.coef.T]) + self.intercept
 
-    def predict(self, X: ArrayLike) -> np.ndarray:
+    def predict(self, X: Any) -> np.ndarray:
         """Return the predicted targets, or the likeliest classes."""
         scores = self.decision_function(X)
         if self.classes is None:
@@ -111,7 +110,7 @@ class SavedModel:
         classes = np.array(self.classes, dtype=object if isinstance(self.classes[0], str) else None)
         return classes[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)]
 
-    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+    def predict_proba(self, X: Any) -> np.ndarray:
         """Return the probability of each of ``classes``, in shape (rows, classes)."""
         from scipy.special import expit, log_expit, softmax
 

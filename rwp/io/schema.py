@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rwp.data.sample import as_matrix, check_shape, column_names
 from rwp.io.column import Column
 from rwp.io.conversion import to_days, to_numbers
 from rwp.io.spelling import loose_spelling, plain_spelling
 from rwp.io.table import Table, as_pandas
 from rwp.io.wording import count, gathering, listing, quote, refuse
-from rwp.data.sample import as_matrix, check_shape, column_names
 
 _REFIT = "Correct the cell, or fit and save the model again."
 

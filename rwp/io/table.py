@@ -9,11 +9,11 @@ from typing import Any
 
 import pandas as pd
 
+from rwp.data.sample import as_frame
 from rwp.io.column import Column
 from rwp.io.format import Format
 from rwp.io.spelling import name_key, tidy
 from rwp.io.wording import listing, quote
-from rwp.data.sample import as_frame
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rwp.errors import NoFiniteOptimumError
-from rwp.models.base import DataModel
+from rwp._checks import check_flag, check_nonnegative
 from rwp._solvers.newton import fit_weighted, separated_rows
-from rwp._checks import check_nonnegative
-from rwp.losses import as_loss, require_differentiable
 from rwp.data.sample import as_sample
 from rwp.data.units import whiten
+from rwp.errors import NoFiniteOptimumError
+from rwp.losses import as_loss, require_differentiable
+from rwp.models.base import DataModel
 
 # Where a rare feature occurs in one class only, its coefficient grows until the gain is this small.
 _TOL = 1e-9
@@ -66,6 +66,7 @@ class EmpiricalModel(DataModel):
 
     def __post_init__(self) -> None:
         loss, ridge = as_loss(self.loss), check_nonnegative("ridge", self.ridge)
+        check_flag("fit_intercept", self.fit_intercept)
         require_differentiable(loss)
         sample = as_sample(self.X, self.y, classification=loss.classification)
         if sample.n_unlabeled:

@@ -6,11 +6,11 @@ wrong.
 
 import numpy as np
 
+from rwp._solvers.newton import best_constant, fit_weighted
+from rwp.data.units import whiten
+from rwp.losses import Loss, as_loss
 from rwp.models.base import DataModel
 from rwp.models.empirical import EmpiricalModel
-from rwp._solvers.newton import best_constant, fit_weighted
-from rwp.losses import Loss, as_loss
-from rwp.data.units import whiten
 
 # Together these catch an error in coef of 0.3 standard errors of the sample under study.
 _ROWS_PER_LABEL, _MOST_STANDARD_ERRORS = 400, 6.0

@@ -7,8 +7,8 @@ from numbers import Real
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rwp.models.base import DataModel
 from rwp._checks import check_nonnegative
+from rwp.models.base import DataModel
 
 _HALF_WIDTH = np.sqrt(3.0)
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rwp._ranks import INTERVAL_LEVEL, interval_ranks
 from rwp._checks import check_fraction
+from rwp._ranks import INTERVAL_LEVEL, interval_ranks
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rwp.montecarlo.estimates import Estimate, estimate_quantile
 from rwp._ranks import INTERVAL_LEVEL
+from rwp.montecarlo.estimates import Estimate, estimate_quantile
 
 
 @dataclass(frozen=True)

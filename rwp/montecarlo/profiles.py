@@ -8,10 +8,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from rwp.errors import ConvergenceWarning
+from rwp.errors import warn_unconverged
 from rwp.models.base import DataModel
 from rwp.montecarlo.runner import Draws, run_replications
-from rwp.pool.profile import wasserstein_profile
+from rwp.radius.simulation import simulate_profile
 
 
 @dataclass(frozen=True)
@@ -39,9 +39,8 @@ def simulate_profiles(
     function = partial(draw_profile, gamma=gamma)
     draws = run_replications(function, cells, replications, name="profiles", **options)
     if count := int(sum(values["unconverged"].sum() for values in draws.values)):
-        warnings.warn(
+        warn_unconverged(
             f"{count:,} profiles stopped at the iteration limit. Their last values are used.",
-            ConvergenceWarning,
             stacklevel=2,
         )
     return draws
@@ -49,16 +48,8 @@ def simulate_profiles(
 
 def draw_profile(cell: ProfileCell, rng: np.random.Generator, gamma: float) -> dict[str, float]:
     """Return the profile of one new sample."""
-    X, y = cell.model.sample(cell.n, round(gamma * cell.n), rng)
     with warnings.catch_warnings():
         # A worker's warning may never reach the user, so these are counted instead.
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        result = wasserstein_profile(
-            X,
-            y,
-            cell.model.coef,
-            intercept=cell.intercept,
-            loss=cell.model.loss,
-            ridge=cell.model.ridge,
-        )
+        warnings.filterwarnings("ignore", "Stopped after")
+        result = simulate_profile(cell.model, cell.n, round(gamma * cell.n), cell.intercept, rng)
     return {"profile": result.value, "unconverged": result.status == "iteration_limit"}

@@ -11,10 +11,10 @@ import joblib
 import numpy as np
 from tqdm import tqdm
 
+from rwp._checks import check_count
 from rwp.montecarlo.checkpoint import Outcomes, open_checkpoint
 from rwp.montecarlo.identity import describe_study, digest
 from rwp.montecarlo.workers import Block, Replicate, dask_workers, local_workers
-from rwp._checks import check_count
 
 MAX_REPLICATIONS = 10_000_000
 MAX_JOBS = 1024

@@ -13,15 +13,16 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-import rwp
+from rwp._checks import check_count, check_fraction, check_nonnegative
 from rwp.models.base import DataModel, check_model
 from rwp.models.equation import check_equation
+from rwp.models.synthetic import GaussianLinearModel
 from rwp.montecarlo.estimates import estimate_quantile, estimate_share
 from rwp.montecarlo.exponents import fit_power_law
 from rwp.montecarlo.profiles import InterceptCell, ProfileCell, simulate_profiles
 from rwp.montecarlo.runner import Draws, check_workers, resume_hint
 from rwp.montecarlo.workers import map_locally
-from rwp._checks import check_count, check_fraction, check_nonnegative
+from rwp.radius.laws.distribution import law_of_model, profile_rate
 
 MAX_DIMENSION = 200
 MAX_ENTRIES = 100_000_000
@@ -81,7 +82,7 @@ def unit_coef(d: int) -> np.ndarray:
 
 def gaussian_model(d: int) -> DataModel:
     """Return the model with standard normal features and noise, and ‖β*‖ = 1."""
-    return rwp.GaussianLinearModel(unit_coef(d))
+    return GaussianLinearModel(unit_coef(d))
 
 
 def scaling_study(
@@ -189,7 +190,7 @@ def scaling_study(
         exponent_rows.append(
             {"d": d}
             | fit.exponent.columns("exponent")
-            | {"theorem": rwp.profile_rate(each.intrinsic_dimension)}
+            | {"theorem": profile_rate(each.intrinsic_dimension)}
             | {"finite_law": fit.exponent_of([row["finite_law"] for row in rows])}
         )
         for note in dict.fromkeys(notes):
@@ -213,7 +214,7 @@ def _law_quantile(
         return (index, name), ValueError("The laws are for models without an intercept.")
     try:
         with threadpool_limits(1):  # As in a worker, so that the last bits are the same.
-            law = rwp.limit_law(cell.model, cell.n, gamma, finite=LAWS[name], rng=seed)
+            law = law_of_model(cell.model, cell.n, gamma, LAWS[name], seed)
             return (index, name), float(law.ppf(level))
     except ValueError as error:
         return (index, name), error

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from rwp.estimators.tuning import ValidationCurve
-from rwp.plotting.style import COLORS, REFERENCE, Axes, axes_or_new, escaped, style
 from rwp.path import RadiusPath
+from rwp.plotting.style import COLORS, REFERENCE, Axes, axes_or_new, escaped, style
 
 
 @style()

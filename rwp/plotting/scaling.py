@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.lines import Line2D
 
-import rwp
 from rwp.plotting.style import (
     COLORS,
     GREY,
@@ -18,6 +17,7 @@ from rwp.plotting.style import (
     series,
     style,
 )
+from rwp.radius.laws.distribution import profile_rate
 
 SIZE_LABEL = "Labeled rows $n$"
 LAW_LINES: dict[str, tuple[str, Any]] = {
@@ -73,7 +73,7 @@ def plot_exponents(
     ax = axes_or_new(ax)
     d = exponents["d"]
     grid = np.arange(1, max(d.max(), up_to) + 1)
-    ax.plot(grid, [rwp.profile_rate(int(each)) for each in grid], label="Theorem 6.1", **REFERENCE)
+    ax.plot(grid, [profile_rate(int(each)) for each in grid], label="Theorem 6.1", **REFERENCE)
     if exponents["finite_law"].notna().any():
         hollow: dict[str, Any] = {"markersize": 6, "fillstyle": "none", "linestyle": "none"}
         ax.plot(d, exponents["finite_law"], label="Finite-sample law", **series(1), **hollow)

@@ -3,62 +3,73 @@
 import textwrap
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
+from rwp._docs import documented
+from rwp.costs import name_cost
 from rwp.errors import NoFiniteOptimumError
-from rwp.estimators.base import checked_features
-from rwp.estimators.given_radius import in_units_of
-from rwp.inference.significance import resample_profile
-from rwp.inference.worst_case import worst_case_curve, worst_case_moves
+from rwp.inference.worst_case import loss_curve, worst_case_moves
+from rwp.path import RadiusPath, default_radii
 from rwp.plotting.inference import plot_moves, plot_profile_law, plot_worst_case_curve
 from rwp.plotting.path import plot_path
 from rwp.plotting.style import REFERENCE, Axes, Figure, escaped, new_figure, style
-from rwp.pool.fit import solve
-from rwp.free.forms import is_free
-from rwp.path import radius_path
+from rwp.pool.problem import PoolProblem
+from rwp.radius.bootstrap import bootstrap_draws
+from rwp.radius.request import Request
 from rwp.radius.results import RadiusResult
-from rwp.radius.selection import select_radius
-from rwp.data.sample import aligned, as_sample, split_labels
-from rwp.data.units import standardize
+from rwp.radius.selection import delta_star
+from rwp.supports import with_plans
 
 _EMPTY_FIT_NOTE = "This fit has no coefficients, so no move changes a prediction or the loss."
 _LEARNED_COST_NOTE = (
     "The learned cost has its own units, so δ* cannot be compared with the fitted radius. It also "
     "favours this fit: the last panel is no evidence of better prediction."
 )
+_DRAWS = 199
 
 
+@documented
 @style()
-def plot_fit(model: Any, X: ArrayLike, y: ArrayLike) -> Figure:
+def plot_fit(
+    model: Any, X: ArrayLike, y: ArrayLike, coordinates: ArrayLike | None = None
+) -> Figure:
     """Draw the profile's law, the radius path, the worst-case moves and the worst-case loss.
 
-    ``model`` is an `SSLDRORegressor` or `SSLDROClassifier` that was fitted to ``X`` and ``y``. A
-    panel that does not exist for these data, such as the law for a loss with a kink, says why.
+    A panel that does not exist for these data, such as the law for a loss with a kink, says why.
+
+    Parameters
+    ----------
+    model : SSLDRORegressor or SSLDROClassifier
+        It must have been fitted to these data, with the pool as its support.
+    {X, y, coordinates}
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> from rwp import GaussianLinearModel, SSLDRORegressor
+    >>> X, y = GaussianLinearModel([1.0]).sample(20, 40, rng=0)
+    >>> len(plot_fit(SSLDRORegressor(0.01, n_resamples=19).fit(X, y), X, y).axes) >= 4
+    True
     """
     check_is_fitted(model, "solution_")
-    if is_free(model.support):
-        raise ValueError('The sheet draws moves onto the pool, so it needs support="pool".')
-    y, features = aligned(y, X), checked_features(model, X, reset=False)
-    moves = worst_case_moves(X, y, model)
-    features, y = np.delete(features, model.ignored_rows_, axis=0), _without(y, model.ignored_rows_)
-    if isinstance(model.radius, RadiusResult):
-        sample = as_sample(features, y, classification=model.radius.loss.classification)
-        features = in_units_of(model.radius, sample, model.fit_intercept)[0]
-    elif model.standardize:
-        features = standardize(features, center=model.fit_intercept)[0]
-    loss = model.loss or ("logistic" if hasattr(model, "classes_") else "squared")
-    problem = {"X": features, "y": y, "loss": loss, "n_jobs": model.n_jobs}
-    fitted = model.tuning_.cost_name
-    asked = fitted if model.cost is not None or model.selection_ else "sqeuclidean"
+    asked = with_plans(model._problem(model._rule(), X, y, coordinates, reset=False)[0])
+    moves, name = worst_case_moves(X, y, model), model.tuning_.cost_name
+    # A learned cost depends on the labels, so δ* is always that of the cost that was asked for.
+    fitted = replace(asked, given_cost=model.cost_) if "cost" in model.tuning_.chosen else asked
     panels: dict[str, Callable[[Axes], object]] = {
-        f"Profile at the true model ({asked} cost)": lambda ax: _law(model, problem, ax),
-        f"Fits along the radius ({fitted} cost)": lambda ax: _path(model, problem, ax),
-        f"Worst case at the fitted radius, {model.radius_:.3g}": lambda ax: plot_moves(moves, ax),
-        f"Worst-case loss by radius ({fitted} cost)": lambda ax: _curves(model, problem, ax),
+        f"Profile at the true model ({name_cost(asked.cost)} cost)": partial(_law, model, asked),
+        f"Fits along the radius ({name} cost)": partial(_path, model, fitted),
+        f"Worst case at the fitted radius, {model.radius_:.3g}": partial(plot_moves, moves),
+        f"Worst-case loss by radius ({name} cost)": partial(_curves, model, fitted),
     }
     figure, axes = new_figure(2, 2, size=(11.0, 7.4))
     for ax, (title, draw) in zip(axes, panels.items(), strict=True):
@@ -76,42 +87,30 @@ def plot_fit(model: Any, X: ArrayLike, y: ArrayLike) -> Figure:
     return figure
 
 
-def _without(y: Any, rows: np.ndarray) -> np.ndarray:
-    present, labels = split_labels(y)
-    targets = np.full(len(present), None)
-    targets[present] = labels
-    return np.delete(targets, rows)
+def _law(model: Any, problem: PoolProblem, ax: Axes) -> None:
+    seed = model.random_state if isinstance(model.random_state, int) else 0
+    ridge = 0.0 if model.selection_ is None else model.ridge_
+    request = Request.of(problem, ridge, model.n_resamples, seed)
+    selection = model.selection_ or delta_star(request, model.confidence_level)
+    draws = bootstrap_draws(replace(request, n_resamples=_DRAWS), thin=False)
+    plot_profile_law(draws.rough_values(), selection.radius, ax)
 
 
-def _law(model: Any, problem: dict[str, Any], ax: Axes) -> None:
-    # A learned cost depends on the labels, so δ* is always that of the cost that was asked for.
-    options = problem | {"cost": model.cost, "fit_intercept": model.fit_intercept}
-    options["rng"] = model.random_state if isinstance(model.random_state, int) else 0
-    if model.selection_ is not None:
-        options |= {"cost": model.selection_.cost, "ridge": model.ridge_}
-    selection = model.selection_ or select_radius(
-        **options, confidence_level=model.confidence_level, n_resamples=model.n_resamples
-    )
-    plot_profile_law(resample_profile(**options), selection.radius, ax)
-
-
-def _path(model: Any, problem: dict[str, Any], ax: Axes) -> None:
-    options = {"cost": model.cost_, "ridge": model.ridge_, "fit_intercept": model.fit_intercept}
-    plot_path(radius_path(**problem, **options), names=model.schema_.names, ax=ax)
-    if model.standardize:
+def _path(model: Any, problem: PoolProblem, ax: Axes) -> None:
+    fits = problem.path(default_radii(problem, model.ridge_), model.ridge_)
+    plot_path(RadiusPath.of(fits), names=model.schema_.names, ax=ax)
+    if model.standardize and not isinstance(model.radius, RadiusResult):
         ax.set_ylabel("Coefficient of the standardised feature")
     _mark_radius(model, ax)
 
 
-def _curves(model: Any, problem: dict[str, Any], ax: Axes) -> None:
+def _curves(model: Any, problem: PoolProblem, ax: Axes) -> None:
     fits = {"This fit": model.solution_}
     with suppress(NoFiniteOptimumError):  # Separable classes have no ordinary fit.
-        fits["Ordinary fit"] = solve(**problem, radius=0.0, fit_intercept=model.fit_intercept)
+        fits["Ordinary fit"] = problem.fit(0.0)
     radii = 3 * model.radius_ * np.linspace(0, 1, 31) ** 2 if 0 < model.radius_ < np.inf else None
     for label, fit in fits.items():
-        curve = worst_case_curve(
-            **problem, coef=fit.coef, radii=radii, intercept=fit.intercept, cost=model.cost_
-        )
+        curve = loss_curve(problem, fit.coef, fit.intercept, radii)
         radii = curve["radius"]
         plot_worst_case_curve(curve, ax, label=label)
     _mark_radius(model, ax)

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rwp._search.search import Moves, MoveSearch
 from rwp._solvers.restricted import Plan
 from rwp._solvers.working_set import MAX_ITER
-from rwp._search.search import Moves, MoveSearch
 
 
 class Attack(NamedTuple):

@@ -3,31 +3,22 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from rwp.errors import NoFiniteOptimumError
-from rwp.pool.fit_program import FitProgram
-from rwp.free.fit import FreeFitProblem
-from rwp.free.forms import is_free
-from rwp.results import FitResult, plan_matrix
-from rwp.stochastic.descent import SGD, Descent, as_sgd
+from rwp._search.finders import cost_blocks
+from rwp._search.search import MoveSearch
 from rwp._solvers.newton import fit_weighted, separated_rows
 from rwp._solvers.restricted import Plan
-from rwp._solvers.working_set import MAX_ITER, TOL, Solution, thinned_plan
-from rwp._checks import (
-    check_count,
-    check_fraction,
-    check_nonnegative,
-)
-from rwp.costs import Cost, CostLike, as_cost
-from rwp._search.finders import cost_blocks
-from rwp.losses import Loss, as_loss
-from rwp.data.sample import Sample, as_sample
-from rwp._search.search import MoveSearch
-from rwp.data.units import Design, whiten
+from rwp._solvers.working_set import Solution, thinned_plan
+from rwp.data.sample import Sample
+from rwp.data.units import Design
+from rwp.errors import NoFiniteOptimumError
+from rwp.losses import Loss
+from rwp.pool.fit_program import FitProgram
+from rwp.pool.searched import SearchedProblem
+from rwp.problem import Approximation
+from rwp.results import FitResult, plan_matrix
 
 _NULL_NOTE = (
     "Every coefficient is 0: the radius is at or past the null radius, so the worst case can "
@@ -36,205 +27,102 @@ _NULL_NOTE = (
 _POOL_IS_LEVEL = "no unlabeled row varies in that direction"
 
 
-def solve(
-    X: ArrayLike,
-    y: ArrayLike,
+def fit_path(
+    problem: SearchedProblem,
+    radii: Iterable[float],
+    ridge: float,
+    solver: Approximation | None,
+) -> Iterator[FitResult]:
+    """Yield the robust fit at each radius, starting from the last."""
+    sample, loss = problem.search.sample, problem.search.loss
+    keeps_labels = problem.search.flip_cost == np.inf
+    escaping = np.zeros(len(sample.X), dtype=bool)
+    if ridge == 0 and keeps_labels and not loss.attains_minimum:
+        escaping[sample.labeled] = _separated_despite_pool(sample, loss, problem.design.Z)
+    way_out = _cost_of_leaving(problem.search, escaping)
+    design = problem.design if ridge or loss.has_curvature else _aligned(problem.design, sample)
+    program = FitProgram(problem.search, design, 0.0, ridge)
+    for radius in radii:
+        if radius == 0 and loss.has_curvature:
+            yield _ordinary_fit(problem, ridge)
+            continue
+        if escaping.any() and sample.n_unlabeled == 0:
+            raise _separation_error(escaping, "there are no unlabeled rows")
+        if radius < way_out:
+            raise _separation_error(escaping, _POOL_IS_LEVEL)
+        program.move_to(radius)
+        if keeps_labels and (program.null_value == loss.least or design.basis.size == 0):
+            stay = problem.search.stay()
+            plan = Plan(stay, np.ones(sample.n_labeled), program.null_value)
+            solution = Solution(program.null, program.null_value, plan, stay, "optimal")
+            yield _result(problem, design, solution, radius, ridge, 0.0)
+            continue
+        if solver is not None and radius > 0:
+            solution, remarks = solver(problem.search, design, radius, ridge)
+            yield _result(problem, design, solution, radius, ridge, 0.0, remarks)
+            continue
+        solution = program.solve(tol=problem.tol, max_iter=problem.max_iter)
+        plan, notes = thinned_plan(program, solution, problem.tol), []
+        solution = replace(solution, plan=plan)
+        null_gap = program.null_value - plan.bound
+        if keeps_labels and null_gap <= problem.tol * abs(program.null_value):
+            solution.x, solution.value = program.null, program.null_value
+            solution.status, notes = "optimal", [_NULL_NOTE]
+        elif plan.share @ escaping[plan.moves.column] > 1e-4:
+            raise _separation_error(escaping, _POOL_IS_LEVEL)
+        rounding = program.resolution(solution.x)
+        yield _result(problem, design, solution, radius, ridge, rounding, tuple(notes))
+
+
+def _ordinary_fit(problem: SearchedProblem, ridge: float) -> FitResult:
+    sample, loss = problem.search.sample, problem.search.loss
+    design = problem.labeled_design
+    escaping = np.zeros(len(sample.X), dtype=bool)
+    escaping[sample.labeled] = ridge == 0 and separated_rows(loss, design.Z, sample.y)
+    if escaping.any():
+        raise _separation_error(escaping, "at radius 0 no row may move")
+    share, start = np.ones(sample.n_labeled), np.zeros(design.Z.shape[1])
+    mass, penalty = share / sample.n_labeled, design.penalty(ridge)
+    fit = fit_weighted(loss, design.Z, sample.y, mass, start, penalty=penalty)
+    stay = problem.search.stay()
+    plan = Plan(stay, share, max(fit.lower, loss.least))
+    rounding = 1e-14 * float(mass @ loss.value(sample.y, 0 * sample.y))
+    solution = Solution(np.append(fit.theta, 0.0), fit.value, plan, stay, "optimal", 1)
+    return _result(problem, design, solution, 0.0, ridge, abs(rounding))
+
+
+def _result(
+    problem: SearchedProblem,
+    design: Design,
+    solution: Solution,
     radius: float,
-    *,
-    loss: str | Loss = "squared",
-    cost: CostLike = None,
-    support: str = "pool",
-    flip_cost: float = np.inf,
-    fit_intercept: bool = True,
-    ridge: float = 0.0,
-    solver: str | SGD = "exact",
-    rng: np.random.Generator | int | None = None,
-    tol: float = TOL,
-    max_iter: int = MAX_ITER,
-    n_jobs: int | None = None,
+    ridge: float,
+    rounding: float,
+    notes: tuple[str, ...] = (),
 ) -> FitResult:
-    """Fit the linear model with the least worst-case loss within a transport budget.
-
-    Minimises  λδ + mean_i max_j (loss(y_i, θᵀz_j) − λc_ij) + ridge/2 · ‖coef‖²  over θ and
-    λ ≥ 0. The paper smooths the maximum; the default solver does not.
-
-    Parameters
-    ----------
-    X, y, loss, cost, support, tol, max_iter, n_jobs
-        As in `wasserstein_profile`.
-    radius : float
-        The budget δ, in the units of the cost. 0 gives the ordinary fit; ∞ is allowed.
-    flip_cost : float
-        In classification, the added cost of flipping a row's label. By default none may flip.
-    fit_intercept : bool
-    ridge : float
-    solver : {"exact", "sgd"} or SGD
-        "sgd" is the paper's stochastic descent. Its status is "approximate" unless its bounds meet.
-    rng : Generator or int, optional
-        Has no effect on the exact solver, which is deterministic.
-
-    Returns
-    -------
-    FitResult
-
-    Raises
-    ------
-    NoFiniteOptimumError
-        If the loss keeps falling as the coefficients grow, as for separable classes without
-        a pool or a ridge.
-
-    Examples
-    --------
-    >>> X, y = [[-1.0], [1.0], [0.0]], [-1.0, 1.0, None]
-    >>> [solve(X, y, radius).coef.round(3).tolist() for radius in (0.0, 10.0)]
-    [[1.0], [0.0]]
-    """
-    loss = as_loss(loss)
-    stochastic = as_sgd(solver)
-    radius = check_nonnegative("radius", radius, finite=False)
-    ridge = check_nonnegative("ridge", ridge)
-    sample = as_sample(X, y, classification=loss.classification)
-    options: dict[str, Any] = {
-        "flip_cost": flip_cost,
-        "fit_intercept": fit_intercept,
-        "tol": check_fraction("tol", tol),
-        "max_iter": check_count("max_iter", max_iter),
-    }
-    if is_free(support):
-        if stochastic is not None:
-            raise ValueError('SGD samples rows of X, so support="free" needs solver="exact".')
-        return FreeFitProblem(sample, loss, cost, **options).solve(radius, ridge)
-    problem = FitProblem(sample, loss, as_cost(cost), n_jobs=n_jobs, **options)
-    return next(problem._fits([radius], ridge, stochastic, rng))
-
-
-class FitProblem:
-    """Checked data and options, ready to be fitted at any radius and ridge."""
-
-    def __init__(
-        self,
-        sample: Sample,
-        loss: Loss,
-        cost: Cost,
-        *,
-        flip_cost: float = np.inf,
-        fit_intercept: bool = True,
-        tol: float = TOL,
-        max_iter: int = MAX_ITER,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.loss, self._tol, self._max_iter = loss, tol, max_iter
-        self._shift = 0.0
-        if fit_intercept and loss.ramp is not None:
-            # The loss sees only y − f, so an offset in y would cost digits and change nothing.
-            self._shift = float(sample.y[0] + np.mean(sample.y - sample.y[0]))
-            sample = replace(sample, y=sample.y - self._shift)
-        self.search = MoveSearch(sample, loss, cost, n_jobs, flip_cost)
-        self.design = whiten(sample.X, intercept=fit_intercept, resist_outliers=True)
-
-    def solve(self, radius: float, ridge: float = 0.0) -> FitResult:
-        """Return the robust fit."""
-        return self.path([radius], ridge)[0]
-
-    def path(self, radii: Iterable[float], ridge: float = 0.0) -> list[FitResult]:
-        """Return the robust fit at each radius. Each starts from the last, so sort the radii."""
-        return list(self._fits(radii, ridge))
-
-    def _fits(
-        self,
-        radii: Iterable[float],
-        ridge: float,
-        sgd: SGD | None = None,
-        rng: np.random.Generator | int | None = None,
-    ) -> Iterator[FitResult]:
-        sample, loss = self.search.sample, self.search.loss
-        keeps_labels = self.search.flip_cost == np.inf
-        escaping = np.zeros(len(sample.X), dtype=bool)
-        if ridge == 0 and keeps_labels and not loss.attains_minimum:
-            escaping[sample.labeled] = _separated_despite_pool(sample, loss, self.design.Z)
-        way_out = _cost_of_leaving(self.search, escaping)
-        design = self.design if ridge or loss.has_curvature else _aligned(self.design, sample)
-        program = FitProgram(self.search, design, 0.0, ridge)
-        for radius in radii:
-            if radius == 0 and loss.has_curvature:
-                yield self._ordinary_fit(ridge)
-                continue
-            if escaping.any() and sample.n_unlabeled == 0:
-                raise _separation_error(escaping, "there are no unlabeled rows")
-            if radius < way_out:
-                raise _separation_error(escaping, _POOL_IS_LEVEL)
-            program.move_to(radius)
-            if keeps_labels and (program.null_value == loss.least or design.basis.size == 0):
-                stay = self.search.stay()
-                plan = Plan(stay, np.ones(sample.n_labeled), program.null_value)
-                solution = Solution(program.null, program.null_value, plan, stay, "optimal")
-                yield self._result(design, solution, radius, ridge, 0.0)
-                continue
-            if sgd is not None and radius > 0:
-                descent = Descent(self.search, design, radius, ridge, sgd, rng)
-                solution = descent.solve(self._tol)
-                yield self._result(design, solution, radius, ridge, 0.0, descent.notes)
-                continue
-            solution = program.solve(tol=self._tol, max_iter=self._max_iter)
-            plan, notes = thinned_plan(program, solution, self._tol), []
-            solution = replace(solution, plan=plan)
-            null_gap = program.null_value - plan.bound
-            if keeps_labels and null_gap <= self._tol * abs(program.null_value):
-                solution.x, solution.value = program.null, program.null_value
-                solution.status, notes = "optimal", [_NULL_NOTE]
-            elif plan.share @ escaping[plan.moves.column] > 1e-4:
-                raise _separation_error(escaping, _POOL_IS_LEVEL)
-            rounding = program.resolution(solution.x)
-            yield self._result(design, solution, radius, ridge, rounding, tuple(notes))
-
-    def _ordinary_fit(self, ridge: float) -> FitResult:
-        sample, loss = self.search.sample, self.search.loss
-        design = whiten(sample.X[sample.labeled], intercept=self.design.has_intercept)
-        escaping = np.zeros(len(sample.X), dtype=bool)
-        escaping[sample.labeled] = ridge == 0 and separated_rows(loss, design.Z, sample.y)
-        if escaping.any():
-            raise _separation_error(escaping, "at radius 0 no row may move")
-        share, start = np.ones(sample.n_labeled), np.zeros(design.Z.shape[1])
-        mass, penalty = share / sample.n_labeled, design.penalty(ridge)
-        fit = fit_weighted(loss, design.Z, sample.y, mass, start, penalty=penalty)
-        stay = self.search.stay()
-        plan = Plan(stay, share, max(fit.lower, loss.least))
-        rounding = 1e-14 * float(mass @ loss.value(sample.y, 0 * sample.y))
-        solution = Solution(np.append(fit.theta, 0.0), fit.value, plan, stay, "optimal", 1)
-        return self._result(design, solution, 0.0, ridge, abs(rounding))
-
-    def _result(
-        self,
-        design: Design,
-        solution: Solution,
-        radius: float,
-        ridge: float,
-        rounding: float,
-        notes: tuple[str, ...] = (),
-    ) -> FitResult:
-        coef, intercept = design.to_user(solution.x[:-1])
-        plan, sample = solution.plan, self.search.sample
-        if plan.bound == -np.inf:  # Stopped before any plan was checked; staying is always valid.
-            plan = Plan(self.search.stay(), np.ones(sample.n_labeled), self.search.loss.least)
-        flips = plan.moves.label != sample.y[plan.moves.row]
-        result = FitResult(
-            coef=coef + 0.0,
-            intercept=intercept + self._shift,
-            value=solution.value,
-            lower=min(plan.bound, solution.value),
-            upper=solution.value,
-            status=solution.status,
-            allowed_gap=self._tol * abs(solution.value) + rounding,
-            n_iter=solution.n_iter,
-            multiplier=max(float(solution.x[-1]), 0.0) if radius else np.inf,
-            plan=plan_matrix(plan, sample),
-            flipped=np.bincount(plan.moves.row, plan.share * flips, sample.n_labeled),
-            radius=radius,
-            ridge=ridge,
-            notes=notes,
-        )
-        result.warn_unless_certified(self._tol)
-        return result
+    coef, intercept = design.to_user(solution.x[:-1])
+    plan, sample = solution.plan, problem.search.sample
+    if plan.bound == -np.inf:  # Stopped before any plan was checked; staying is always valid.
+        plan = Plan(problem.search.stay(), np.ones(sample.n_labeled), problem.search.loss.least)
+    flips = plan.moves.label != sample.y[plan.moves.row]
+    result = FitResult(
+        coef=coef + 0.0,
+        intercept=intercept + problem.offset,
+        value=solution.value,
+        lower=min(plan.bound, solution.value),
+        upper=solution.value,
+        status=solution.status,
+        allowed_gap=problem.tol * abs(solution.value) + rounding,
+        n_iter=solution.n_iter,
+        multiplier=max(float(solution.x[-1]), 0.0) if radius else np.inf,
+        plan=plan_matrix(plan, sample),
+        flipped=np.bincount(plan.moves.row, plan.share * flips, sample.n_labeled),
+        radius=radius,
+        ridge=ridge,
+        notes=notes,
+    )
+    result.warn_unless_certified(problem.tol)
+    return result
 
 
 def _aligned(design: Design, sample: Sample) -> Design:

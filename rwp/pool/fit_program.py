@@ -5,14 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from rwp.pool.arrivals import MOST_ARRIVALS, Arrivals
-from rwp.pool.null_model import NullModel
+from rwp._search.search import Moves, MoveSearch
 from rwp._solvers.newton import fit_weighted
 from rwp._solvers.pieces import Pieces
 from rwp._solvers.restricted import Plan
 from rwp._solvers.working_set import Solution, minimize
-from rwp._search.search import Moves, MoveSearch
 from rwp.data.units import Design
+from rwp.pool.arrivals import MOST_ARRIVALS, Arrivals
+from rwp.pool.null_model import NullModel
 
 _BUDGET_ROUNDING = 1e-12
 
@@ -55,7 +55,7 @@ class FitProgram:
         self.linear[-1] = radius if radius < np.inf else 0.0
         reach = min(max(radius, search.near_cost), search.far_cost) / search.far_cost
         # λδ never exceeds the null value, and λ is near the loss that a unit of cost can buy.
-        typical_cost = 0.5 * search.far_cost * reach ** (1 - 1 / search.cost.power)
+        typical_cost = 0.5 * search.far_cost * reach ** (1 - 1 / search.geometry.power)
         self._typical_price = self.scale / max(typical_cost, 3 * self.linear[-1])
 
     @np.errstate(over="ignore", invalid="ignore")  # A step that overflows is shortened.

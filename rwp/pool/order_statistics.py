@@ -4,19 +4,18 @@ Any multiplier bounds a profile from below, and any plan bounds it from above. T
 draws give plans for the others, so many are placed without a search, and few are solved exactly.
 """
 
-import warnings
-
 import numpy as np
 
-from rwp.errors import ConvergenceWarning
-from rwp.pool.profile_program import ProfileProgram
-from rwp.progress import report_round, report_stage
 from rwp._ranks import weighted_rank
-from rwp.radius.request import Request
-from rwp.pool.shared_moves import SharedMoves
 from rwp._solvers.working_set import Solution
+from rwp.errors import warn_unconverged
+from rwp.pool.profile import estimating_equation
+from rwp.pool.profile_program import ProfileProgram
+from rwp.pool.searched import SearchedProblem
+from rwp.pool.shared_moves import SharedMoves
+from rwp.progress import report_round, report_stage
 
-ROUGH = 0.03
+_ROUGH = 0.03
 # A solve ends after this many rounds that gain nothing beyond rounding. That happens where the
 # residuals of a whole category vanish, so that the multiplier has no scale.
 _IDLE_ROUNDS, _IDLE = 8, 1e-6
@@ -32,20 +31,22 @@ class ProfileDraws:
     lower, upper : ndarray of shape (m,)
     """
 
-    def __init__(self, request: Request, coefs: np.ndarray, weights: np.ndarray) -> None:
-        self._request, self.coefs, self.weights = request, coefs, weights
+    def __init__(
+        self, problem: SearchedProblem, coefs: np.ndarray, weights: np.ndarray, ridge: float
+    ) -> None:
+        self._problem, self.coefs, self.weights, self._ridge = problem, coefs, weights, ridge
         self.lower, self.upper = np.zeros(len(coefs)), np.full(len(coefs), np.inf)
         self._searched = np.zeros(len(coefs), dtype=bool)
         self._settled = np.zeros(len(coefs), dtype=bool)  # No further solve would tighten these.
-        self._multipliers = np.zeros((len(coefs), request.design.basis.shape[1]))
-        self._shared = SharedMoves(request.search.stay())
+        self._multipliers = np.zeros((len(coefs), problem.design.basis.shape[1]))
+        self._shared = SharedMoves(problem.search.stay())
         self._latest = 0.0  # The last finite value, which is a fair guess at the next.
 
-    def order_statistic(self, rank: int, slack: float = 0.0) -> float:
-        """Return the ``rank``-th smallest profile, counting from 1, or at most ``slack`` less."""
+    def order_statistic(self, rank: int, *, roughly: bool = False) -> float:
+        """Return the ``rank``-th smallest profile, counting from 1, or ``roughly`` that: to 3%."""
         while True:
             level = weighted_rank(self.lower, self.weights, rank)
-            bar = level * (1 + slack)
+            bar = level * (1 + _ROUGH * roughly)
             doubtful = np.flatnonzero((self.lower <= level) & (bar < self.upper) & ~self._settled)
             if len(doubtful) == 0:
                 break
@@ -54,12 +55,11 @@ class ProfileDraws:
             self._refine(fresh[0] if len(fresh) else doubtful[self.lower[doubtful].argmax()], bar)
         report_stage()
         most = weighted_rank(self.upper, self.weights, rank)
-        if not slack and most > (1 + 2 * ROUGH) * level:
-            warnings.warn(
+        if not roughly and most > (1 + 2 * _ROUGH) * level:
+            warn_unconverged(
                 f"Some resampled profiles were not certified, so δ* is known only to lie between "
                 f"{level:.6g} and {most:.6g}, and the first is used. Raise max_iter, or "
                 "standardise the features.",
-                ConvergenceWarning,
                 stacklevel=2,
             )
         return level
@@ -78,8 +78,8 @@ class ProfileDraws:
     def rough_values(self) -> np.ndarray:
         """Return every profile, to within 3% from below."""
         for draw in range(len(self.lower)):
-            while self.lower[draw] < (1 - ROUGH) * self.upper[draw] and not self._settled[draw]:
-                self._refine(draw, self.lower[draw] / (1 - ROUGH))
+            while self.lower[draw] < (1 - _ROUGH) * self.upper[draw] and not self._settled[draw]:
+                self._refine(draw, self.lower[draw] / (1 - _ROUGH))
         return self.lower.copy()
 
     def _refine(self, draw: int, level: float, ceiling: float = np.inf) -> None:
@@ -87,11 +87,14 @@ class ProfileDraws:
         bounded = np.count_nonzero(self._searched | (self.upper < np.inf))
         report_stage(f"Bootstrap: {bounded} of {len(self.upper)} profiles bounded")
         report_round(1)
-        program = self._request.equation(self.coefs[draw]).program
+        problem = self._problem
+        program = estimating_equation(
+            problem, self.coefs[draw], problem.intercept, self._ridge
+        ).program
         start, near = self._multipliers[draw].copy(), None
         if self._latest:
             scale = self.lower[draw] or self._latest
-            cost, start, moves = self._shared.cheapest(program, start, scale, level, ROUGH * scale)
+            cost, start, moves = self._shared.cheapest(program, start, scale, level, _ROUGH * scale)
             self.upper[draw] = min(self.upper[draw], cost)
             if self.upper[draw] < level:
                 return
@@ -104,10 +107,10 @@ class ProfileDraws:
             if len(values) > _IDLE_ROUNDS and best.doubt < _IDLE * value:
                 self._settled[draw] = value < (1 + _IDLE) * values[-_IDLE_ROUNDS]
             doubt = min(best.doubt, self.upper[draw] - value)
-            is_rough = not self._searched[draw] and doubt < ROUGH * value
+            is_rough = not self._searched[draw] and doubt < _ROUGH * value
             return is_rough or value >= ceiling or self._settled[draw]
 
-        tol, max_iter = self._request.tol, self._request.max_iter
+        tol, max_iter = problem.tol, problem.max_iter
         solution = program.solve(tol=tol, max_iter=max_iter, near=near, stop=is_enough)
         self._record(draw, program, solution)
 

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from rwp.pool.arrivals import MOST_ARRIVALS, Arrivals
+from rwp._search.search import Moves, MoveSearch
 from rwp._solvers.pieces import Pieces
 from rwp._solvers.restricted import Plan
 from rwp._solvers.working_set import Solution, minimize
-from rwp._search.search import Moves, MoveSearch
+from rwp.pool.arrivals import MOST_ARRIVALS, Arrivals
 
 # Moments are scaled so that an ordinary move changes them by about 1.
 _FEASIBILITY = 1e-9
@@ -41,7 +41,7 @@ class ProfileProgram:
     def __init__(
         self, search: MoveSearch, Z: np.ndarray, f: np.ndarray, target: np.ndarray
     ) -> None:
-        self._search, self.Z, self._f = search, Z, f
+        self._search, self.Z, self.f = search, Z, f
         self.stay = search.stay()
         sample, residual = search.sample, search.loss.residual
         self.n_rows = n = sample.n_labeled
@@ -97,20 +97,20 @@ class ProfileProgram:
     def _first_length(self, distance: float) -> float:
         """Guess ‖λ‖ as the price at which moves just long enough begin to pay."""
         near, far = self._search.near_cost, self._search.far_cost
-        power = self._search.cost.power
+        power = self._search.geometry.power
         step = min(max(distance, (near / far) ** (1 / power)), 1.0)
         return 2.5 * far * step ** (power - 1) / len(self.linear)
 
     def pieces(self, moves: Moves) -> Pieces:
-        residual = self._search.loss.residual(moves.label, self._f[moves.column]) / self.unit
+        residual = self._search.loss.residual(moves.label, self.f[moves.column]) / self.unit
         slopes = np.multiply(self.Z.take(moves.column, axis=0).T, residual, order="C")
         return Pieces(moves, moves.row, self.n_rows, slopes, -moves.cost, moves.label)
 
     def search(self, x: np.ndarray, floor: np.ndarray) -> tuple[np.ndarray, Moves]:
         factor = self.Z @ (x / self.unit)
-        gains, moves = self._search.best(self._f, 1.0, floor, factor)
+        gains, moves = self._search.best(self.f, 1.0, floor, factor)
         if self._arrivals is not None and len(moves.row):
-            moves = self._arrivals.beside(moves, self._f, 1.0, floor, len(x), factor)
+            moves = self._arrivals.beside(moves, self.f, 1.0, floor, len(x), factor)
         return gains, moves
 
     @cached_property
@@ -124,7 +124,7 @@ class ProfileProgram:
         # No known move is dear enough to explain the value, so see whether any plan reaches t.
         if -value <= max(moves.cost.sum() / self.n_rows, self._search.near_cost):
             return False
-        gains, _ = self._search.best(self._f, 0.0, self.own_moments @ x, self.Z @ (x / self.unit))
+        gains, _ = self._search.best(self.f, 0.0, self.own_moments @ x, self.Z @ (x / self.unit))
         return bool(-self.linear @ x > gains.mean() + 10 * self.resolution(x))
 
     def certify(

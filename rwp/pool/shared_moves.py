@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from rwp.pool.profile_program import ProfileProgram
+from rwp._search.search import Moves
 from rwp._solvers.pieces import Pieces
 from rwp._solvers.restricted import solve_restricted
 from rwp._solvers.working_set import Solution
-from rwp._search.search import Moves
+from rwp.pool.profile_program import ProfileProgram
 
 _MAX_MOVES_PER_ROW = 40
 _MAX_ENTRIES = 2**24

@@ -5,11 +5,12 @@ how far they miss the estimating equation, and one from each run of neighbours s
 Runs are single draws in the upper tail, and grow from there.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from rwp.pool.order_statistics import ProfileDraws
+from rwp.problem import Profiles
 from rwp.radius.plausible import BLOCK_ENTRIES, at_ridge, plausible_models
 from rwp.radius.prior import is_likelihood
 from rwp.radius.request import Request
@@ -27,6 +28,7 @@ class Strata(NamedTuple):
 
 def draw_strata(request: Request, *, thin: bool = True) -> Strata:
     """Return a stratified sample of ``n_resamples`` draws or, without ``thin``, all of them."""
+    request = replace(request, problem=request.problem.informative)
     thetas, count = plausible_models(request), request.n_resamples
     dense = max(_DENSE_DRAWS, int(_DENSE_SHARE * count)) if thin else count
     edges = [0]
@@ -36,29 +38,33 @@ def draw_strata(request: Request, *, thin: bool = True) -> Strata:
     return Strata(np.array([at_ridge(request, theta) for theta in thetas[chosen]]), np.diff(edges))
 
 
-def bootstrap_draws(request: Request, *, thin: bool = True) -> ProfileDraws:
-    """Return the profiles at plausible coefficients, not yet solved."""
-    return ProfileDraws(request, *draw_strata(request, thin=thin))
+def bootstrap_draws(request: Request, *, thin: bool = True) -> Profiles:
+    """Return the profiles at plausible coefficients."""
+    return request.problem.profiles(*draw_strata(request, thin=thin), request.ridge)
 
 
 def _misses(request: Request, thetas: np.ndarray) -> np.ndarray:
     """Return the length of each model's estimating equation, which ranks the profiles roughly."""
-    loss, y, Z = request.loss, request.sample.y, request.design.Z[request.sample.labeled]
-    center, rows = thetas.mean(axis=0), Z[:, : request.design.basis.shape[1]]
-    if request.fit_intercept:  # As in the profile, where the intercept is refitted.
+    loss, y, Z = (
+        request.problem.loss,
+        request.problem.sample.y,
+        request.problem.design.Z[request.problem.sample.labeled],
+    )
+    center, rows = thetas.mean(axis=0), Z[:, : request.problem.design.basis.shape[1]]
+    if request.problem.fit_intercept:  # As in the profile, where the intercept is refitted.
         weights = loss.curvature(y, Z @ center) + 1e-300
         rows = rows - weights / weights.sum() @ rows
     blocks = np.array_split(thetas, -(-len(thetas) * len(y) // BLOCK_ENTRIES))
     gradients = np.vstack([loss.derivative(y, block @ Z.T) @ rows for block in blocks]) / len(y)
     if not is_likelihood(loss):
-        gradients += thetas @ request.design.penalty(request.ridge)[:, : rows.shape[1]]
+        gradients += thetas @ request.problem.design.penalty(request.ridge)[:, : rows.shape[1]]
     return np.linalg.norm(gradients, axis=1)
 
 
 def prior_notes(request: Request) -> tuple[str, ...]:
     """Say when the labels alone do not determine the coefficients."""
-    pilot, n = request.pilot, request.sample.n_labeled
-    unseen = request.design.basis.shape[1] - pilot.design.basis.shape[1]
+    pilot, n = request.pilot, request.problem.sample.n_labeled
+    unseen = request.problem.informative.design.basis.shape[1] - pilot.design.basis.shape[1]
     if pilot.interpolates:
         cause = f"{n} labels are no more than the coefficients"
     elif pilot.separable:

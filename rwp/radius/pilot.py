@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from rwp._solvers.newton import fit_weighted, separated_rows
-from rwp.losses import Loss
-from rwp.data.sample import Sample
-from rwp.data.units import Design, whiten
+from rwp.data.units import Design
+from rwp.problem import Problem
 
 
 @dataclass(frozen=True)
@@ -36,10 +35,10 @@ class Pilot:
         return self.design.Z.shape[1] >= len(self.predictions)
 
 
-def fit_pilot(sample: Sample, loss: Loss, *, fit_intercept: bool, ridge: float = 0.0) -> Pilot:
+def fit_pilot(problem: Problem, ridge: float) -> Pilot:
     """Fit the labeled rows."""
-    design = whiten(sample.X[sample.labeled], intercept=fit_intercept)
-    Z, y = design.Z, sample.y
+    design, loss = problem.labeled_design, problem.loss
+    Z, y = design.Z, problem.sample.y
     n, rank = Z.shape
     separable, penalty = bool(separated_rows(loss, Z, y).any()), design.penalty(ridge)
     if separable and not ridge:

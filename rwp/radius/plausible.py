@@ -6,10 +6,10 @@ All are in the coordinates of the request's design. docs/radius.md gives each ru
 import numpy as np
 from scipy.special import expit
 
-from rwp.radius.prior import Mode, fit_mode, is_likelihood, modes_by_evidence
-from rwp.radius.request import Request
 from rwp._solvers.hamiltonian import draw_near_normal
 from rwp._solvers.newton import fit_weighted
+from rwp.radius.prior import Mode, fit_mode, is_likelihood, modes_by_evidence
+from rwp.radius.request import Request
 
 BLOCK_ENTRIES = 2**18
 # Near separation, leave-one-out errors mostly show the doubt that the posterior has already.
@@ -18,11 +18,11 @@ MOST_OVERCONFIDENCE = 2.0
 
 def plausible_models(request: Request) -> np.ndarray:
     """Return ``n_resamples`` draws as rows. Each then goes through `at_ridge`."""
-    Z = request.design.Z[request.sample.labeled]
-    if request.design.basis.size == 0:
+    Z = request.problem.design.Z[request.problem.sample.labeled]
+    if request.problem.design.basis.size == 0:
         return np.zeros((request.n_resamples, Z.shape[1]))
     modes, weights = modes_by_evidence(request)
-    draw = _posterior_draws if is_likelihood(request.loss) else _wild_draws
+    draw = _posterior_draws if is_likelihood(request.problem.loss) else _wild_draws
     counts = request.rng.multinomial(request.n_resamples, weights)
     return np.vstack([draw(request, Z, m, c) for m, c in zip(modes, counts, strict=True) if c])
 
@@ -39,7 +39,7 @@ def _wild_draws(request: Request, Z: np.ndarray, mode: Mode, count: int) -> np.n
     spread, axes = np.linalg.eigh(terms.T @ terms + prior)
     factor = (axes * np.sqrt(np.maximum(spread, 0))) @ axes.T
     errors = rng.standard_normal((count, len(spread))) @ factor @ mode.root
-    if request.fit_intercept:
+    if request.problem.fit_intercept:
         influence = np.maximum(influence - 1 / mode.curvature.sum(), 0)
     freedom = degrees_of_freedom(noise**2 * influence, len(Z) - leverage.sum())
     return mode.theta + errors * np.sqrt(freedom / rng.chisquare(freedom, (count, 1)))
@@ -62,7 +62,7 @@ def degrees_of_freedom(parts: np.ndarray, most: float) -> float:
 
 def _posterior_draws(request: Request, Z: np.ndarray, mode: Mode, count: int) -> np.ndarray:
     """Draw from the logistic posterior, with the likelihood tempered by its overconfidence."""
-    loss, y, one = request.loss, request.sample.y, np.ones(1)
+    loss, y, one = request.problem.loss, request.problem.sample.y, np.ones(1)
     temperature = overconfidence(request, Z, mode)
     mode = fit_mode(loss, Z, y, mode.theta, temperature * mode.precision)
     root = np.sqrt(temperature) * mode.root
@@ -88,7 +88,7 @@ def overconfidence(request: Request, Z: np.ndarray, mode: Mode) -> float:
     """Return the variance of leave-one-out residuals over the model's own claim, from 1 up."""
     influence = np.square(Z @ mode.root.T).sum(axis=1)
     left_out = Z @ mode.theta + mode.slope * influence / (1 - mode.curvature * influence)
-    residuals = request.loss.derivative(request.sample.y, left_out)
+    residuals = request.problem.loss.derivative(request.problem.sample.y, left_out)
     ratio = residuals**2 @ influence / (mode.curvature @ influence)
     return float(np.clip(ratio, 1.0, MOST_OVERCONFIDENCE))
 
@@ -99,10 +99,10 @@ def at_ridge(request: Request, theta: np.ndarray) -> np.ndarray:
     A wild draw has the ridge in it already. A logistic one gives all rows their chances of each
     class, and with weights from the Bayesian bootstrap they make a population to fit.
     """
-    design = request.design
-    if request.ridge and is_likelihood(request.loss):
+    design = request.problem.design
+    if request.ridge and is_likelihood(request.problem.loss):
         Z, mass = design.Z, request.rng.dirichlet(np.ones(len(design.Z)))
         y, rows = np.repeat([1.0, -1.0], len(Z)), np.vstack([Z, Z])
         mass, penalty = np.tile(mass, 2) * expit(y * (rows @ theta)), design.penalty(request.ridge)
-        theta = fit_weighted(request.loss, rows, y, mass, 0 * theta, penalty=penalty).theta
+        theta = fit_weighted(request.problem.loss, rows, y, mass, 0 * theta, penalty=penalty).theta
     return design.to_user(theta)[0]

@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from rwp.radius.request import Request
 from rwp._solvers.newton import best_constant, fit_weighted
-from rwp.losses import LogisticLoss, Loss
 from rwp.data.units import Design
+from rwp.losses import LogisticLoss, Loss
+from rwp.radius.request import Request
 
 # The share of the prior's variance that all directions get alike, however little X varies there.
 WHITE_SHARE = 0.01
@@ -55,11 +55,11 @@ def is_likelihood(loss: Loss) -> bool:
 
 def modes_by_evidence(request: Request) -> tuple[list[Mode], np.ndarray]:
     """Return the fit at each amplitude, and its posterior probability by Laplace's method."""
-    design, loss, y = request.design, request.loss, request.sample.y
-    Z, rank = design.Z[request.sample.labeled], design.basis.shape[1]
+    design, loss, y = request.problem.design, request.problem.loss, request.problem.sample.y
+    Z, rank = design.Z[request.problem.sample.labeled], design.basis.shape[1]
     theta, unit = np.zeros(Z.shape[1]), np.zeros((Z.shape[1], Z.shape[1]))
     theta[rank:] = best_constant(loss, y) if design.has_intercept else 0.0
-    unit[:rank, :rank] = np.linalg.inv(_covariance(request.sample.X, design))
+    unit[:rank, :rank] = np.linalg.inv(_covariance(request.problem.sample.X, design))
     ridge = design.penalty(0.0 if is_likelihood(loss) else len(y) * request.ridge)
     if not is_likelihood(loss):
         unit *= _curvature(loss, y, Z @ theta).mean()

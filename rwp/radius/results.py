@@ -28,8 +28,9 @@ class RadiusResult:
     rate : float or None
         The exponent ρ that Theorem 6.1 gives for that dimension: δ* falls like n^(−ρ) as labels
         and pool grow together. None for a cost that the theorem does not cover.
-    loss, cost, support, fit_intercept, ridge
+    loss, cost, support, fit_intercept, has_coordinates, ridge
         The problem that this radius belongs to.
+    features : tuple of str, or None if they have no names
     scales : tuple of float
         The standard deviation of each feature, apart from outliers in the pool. An estimator that
         is given this result as its radius works at these scales.
@@ -51,7 +52,9 @@ class RadiusResult:
     cost: Cost = field(repr=False)
     support: str = field(repr=False)
     fit_intercept: bool = field(repr=False)
+    has_coordinates: bool = field(repr=False)
     ridge: float
+    features: tuple[str, ...] | None = field(repr=False)
     scales: tuple[float, ...] = field(repr=False)
     notes: tuple[str, ...] = ()
 
@@ -61,7 +64,8 @@ class RadiusResult:
         # A constant feature has the scale 0, and adds nothing to any cost.
         standard = all(scale == 0 or abs(scale - 1) < 0.01 for scale in self.scales)
         features = "standardised features" if standard else "the features as given"
-        return f"mean {name_cost(self.cost)} cost, on {features}"
+        place = "the coordinates given" if self.has_coordinates else features
+        return f"mean {name_cost(self.cost)} cost, on {place}"
 
     def summary(self) -> Summary:
         """Return the result as text."""

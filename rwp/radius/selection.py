@@ -3,31 +3,33 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rwp._checks import check_choice, check_fraction
+from rwp._docs import documented
+from rwp._ranks import quantile_ranks
+from rwp._solvers.working_set import MAX_ITER, TOL
+from rwp.costs import Cost, CostLike, MahalanobisCost
+from rwp.data.screening import feature_scales
+from rwp.losses import Loss
 from rwp.models.base import DataModel
-from rwp.free.forms import cost_for, is_free
-from rwp.pool.profile import null_radius
-from rwp.radius.free import free_quantile
 from rwp.radius.laws.distribution import profile_rate
 from rwp.radius.methods import METHODS, THEOREM_COST
 from rwp.radius.request import Request
 from rwp.radius.results import RadiusResult
 from rwp.radius.sampling_bias import sampling_notes
-from rwp._solvers.working_set import MAX_ITER, TOL
-from rwp._checks import check_choice, check_fraction
-from rwp.costs import Cost, CostLike, MahalanobisCost
-from rwp.losses import Loss
-from rwp.data.screening import feature_scales
+from rwp.supports import build_problem
 
 # Beyond this factor from 1, a feature does not pass for standardised.
 _SCALE_FACTOR = 2.0
 
 
+@documented
 def select_radius(
     X: ArrayLike,
     y: ArrayLike,
     *,
     loss: str | Loss = "squared",
     cost: CostLike = None,
+    coordinates: ArrayLike | None = None,
     support: str = "pool",
     fit_intercept: bool = True,
     ridge: float = 0.0,
@@ -49,26 +51,23 @@ def select_radius(
 
     Parameters
     ----------
-    X, y, loss, cost, support, ridge, tol, max_iter, n_jobs
-        As in `wasserstein_profile`.
-    fit_intercept : bool
-        True matches ``intercept="free"`` in the profile, and False matches None.
-    confidence_level : float
+    {X, y, loss, cost, coordinates, support, fit_intercept, ridge, confidence_level}
     method : {"bootstrap", "finite_law", "limit_law", "monte_carlo"}
-        The two laws are those of `limit_law`, with the pilot fit and nearest-neighbour densities
+        The two laws are those of `limit_law`, with the ordinary fit and nearest-neighbour densities
         in place of a model. They need the squared Euclidean cost, and the squared or logistic
         loss. "monte_carlo" draws new samples of the same size from ``model``.
     model : DataModel, optional
         For ``method="monte_carlo"``.
-    n_resamples : int
-        At most 100,000. The bootstrap solves a stratified sample of its draws, 124 of 999. The
-        laws draw none.
-    rng : Generator or int, optional
+    {n_resamples, rng, tol, max_iter, n_jobs}
 
     Returns
     -------
     RadiusResult
         Its radius is in the units of ``X``. Give an estimator the whole result as its radius.
+
+    References
+    ----------
+    {paper}
 
     Examples
     --------
@@ -80,39 +79,60 @@ def select_radius(
     >>> result.interval[0] < result.radius < result.interval[1] < result.null_radius
     True
     """
+    problem = build_problem(
+        X,
+        y,
+        loss=loss,
+        cost=cost,
+        coordinates=coordinates,
+        support=support,
+        fit_intercept=fit_intercept,
+        tol=tol,
+        max_iter=max_iter,
+        n_jobs=n_jobs,
+    )
+    return delta_star(Request.of(problem, ridge, n_resamples, rng, model), confidence_level, method)
+
+
+def delta_star(
+    request: Request, confidence_level: float, method: str = "bootstrap"
+) -> RadiusResult:
+    """Return the radius of `select_radius` for a problem that is built already."""
+    problem, sample = request.problem, request.problem.sample
     estimate = check_choice("method", method, METHODS)
-    if (model is None) == (method == "monte_carlo"):
+    if (request.model is None) == (method == "monte_carlo"):
         raise ValueError(
             'method="monte_carlo" and model= go together. Give both, with a model such as '
             "rwp.GaussianLinearModel(coef), or neither."
         )
-    confidence_level = check_fraction("confidence_level", confidence_level)
-    options = (loss, cost, fit_intercept, n_resamples, rng, n_jobs, ridge)
-    request = Request.of(X, y, *options, model=model, tol=tol, max_iter=max_iter)
-    sample = request.sample
-    if free := is_free(support):
-        quantile, top = free_quantile(request, cost, method, confidence_level)
-    else:
-        quantile = estimate(request, confidence_level)
-        top = null_radius(request.search, request.design)
-    used, scales = cost_for(support, request.loss, cost), feature_scales(sample)
-    notes = quantile.notes + sampling_notes(sample) + _unit_notes(used, scales)
+    if method not in problem.radius_methods:
+        setting = f'support="{problem.support}"' + " with coordinates" * sample.has_coordinates
+        raise ValueError(f'{setting} has only method="bootstrap"; got {method!r}.')
+    level = check_fraction("confidence_level", confidence_level)
+    if not method.endswith("law"):
+        quantile_ranks(level, request.n_resamples)  # Refuses too few draws before any work.
+    quantile, top, scales = estimate(request, level), problem.null_radius(), feature_scales(sample)
+    dimension, notes = problem.dimension, quantile.notes + sampling_notes(sample)
+    if not sample.has_coordinates:
+        notes += _unit_notes(problem.cost, scales)
     return RadiusResult(
         radius=quantile.radius,
         interval=quantile.interval,
         null_radius=top,
-        confidence_level=confidence_level,
+        confidence_level=level,
         method=method,
         n_resamples=quantile.n_resamples,
         n_labeled=sample.n_labeled,
         n_unlabeled=sample.n_unlabeled,
-        intrinsic_dimension=None if free else request.dimension,
-        rate=profile_rate(request.dimension) if request.cost == THEOREM_COST and not free else None,
-        loss=request.loss,
-        cost=used,
-        support=support,
-        fit_intercept=fit_intercept,
+        intrinsic_dimension=dimension,
+        rate=profile_rate(dimension) if dimension and problem.cost == THEOREM_COST else None,
+        loss=problem.loss,
+        cost=problem.cost,
+        support=problem.support,
+        fit_intercept=problem.fit_intercept,
+        has_coordinates=sample.has_coordinates,
         ridge=request.ridge,
+        features=sample.names,
         scales=tuple(scales.tolist()),
         notes=notes + _size_notes(request, quantile.radius, top),
     )

@@ -1,16 +1,16 @@
 """Plain Monte Carlo: the profile at a known model's coefficients, on new samples from it."""
 
+from typing import Any
+
 import numpy as np
 
-from rwp.models.base import DataModel
-from rwp.pool.profile import profile_at, profile_design
-from rwp.costs import Cost
-from rwp.losses import Loss, as_loss
 from rwp.data.sample import Sample, as_sample
-from rwp._search.search import MoveSearch
+from rwp.losses import as_loss
+from rwp.models.base import DataModel
+from rwp.problem import Intercept
+from rwp.results import ProfileResult
+from rwp.supports import problem_on
 
-# Far below the Monte Carlo error of any quantile.
-_TOL = 1e-4
 _MAX_TRIES = 1000
 
 
@@ -18,19 +18,14 @@ def simulate_profile(
     model: DataModel,
     n_labeled: int,
     n_rows: int,
-    *,
-    loss: Loss,
-    cost: Cost,
-    fit_intercept: bool,
+    intercept: Intercept,
     rng: np.random.Generator,
-    n_jobs: int | None = None,
-) -> float:
-    """Return R_n(β*) of one new sample."""
-    sample = draw_sample(model, n_labeled, n_rows, rng)
-    search = MoveSearch(sample, loss, cost, n_jobs)
-    design = profile_design(sample, intercept=fit_intercept)
-    coef, intercept = np.array(model.coef), "free" if fit_intercept else None
-    return profile_at(search, design, coef, intercept, ridge=model.ridge, tol=_TOL).value
+    **options: Any,
+) -> ProfileResult:
+    """Return R_n(β*) of one new sample. ``options`` are those of `problem_on`."""
+    sample, loss = draw_sample(model, n_labeled, n_rows, rng), as_loss(model.loss)
+    problem = problem_on(sample, loss, fit_intercept=intercept is not None, **options)
+    return problem.profile(np.array(model.coef), intercept, model.ridge)
 
 
 def draw_sample(model: DataModel, n_labeled: int, n_rows: int, rng: np.random.Generator) -> Sample:

@@ -1,6 +1,5 @@
 """The robust fit by stochastic gradient descent on the smoothed objective."""
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -8,17 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from rwp.errors import ConvergenceWarning
-from rwp.pool.fit_program import FitProgram
-from rwp.stochastic.sampled_gradient import GradientSampler, RememberingSampler
-from rwp.stochastic.smoothed import SmoothedProgram
-from rwp.stochastic.multilevel import MAX_BASE_SIZE
-from rwp._solvers.restricted import Plan
-from rwp.stochastic.steps import adaptive_steps, plain_steps
-from rwp._solvers.working_set import Solution, thinned_plan
 from rwp._checks import check_choice, check_count, check_positive
 from rwp._search.search import Moves, MoveSearch
+from rwp._solvers.restricted import Plan
+from rwp._solvers.working_set import Solution, thinned_plan
 from rwp.data.units import Design
+from rwp.errors import warn_unconverged
+from rwp.pool.fit_program import FitProgram
+from rwp.problem import Approximation
+from rwp.stochastic.multilevel import MAX_BASE_SIZE
+from rwp.stochastic.sampled_gradient import GradientSampler, RememberingSampler
+from rwp.stochastic.smoothed import SmoothedProgram
+from rwp.stochastic.steps import adaptive_steps, plain_steps
 
 MAX_STEPS = 10**8
 MAX_BATCH_SIZE = 1024
@@ -106,11 +106,22 @@ class SGD:
         return cls(**{"smoothing": smoothing, "step_size": 0.01, **plain, **changes})
 
 
-def as_sgd(solver: str | SGD) -> SGD | None:
-    """Return the settings that a user's ``solver`` stands for; None for the exact solver."""
-    if isinstance(solver, SGD):
-        return solver
-    return check_choice("solver", solver, {"exact": None, "sgd": SGD()})
+def as_solver(
+    solver: str | SGD, rng: np.random.Generator | int | None, tol: float
+) -> Approximation | None:
+    """Return the solver that a user's argument stands for; None for the exact one."""
+    named = {"exact": None, "sgd": SGD()}
+    options = solver if isinstance(solver, SGD) else check_choice("solver", solver, named)
+    if options is None:
+        return None
+
+    def descend(
+        search: MoveSearch, design: Design, radius: float, ridge: float
+    ) -> tuple[Solution, tuple[str, ...]]:
+        descent = Descent(search, design, radius, ridge, options, rng)
+        return descent.solve(tol), descent.notes
+
+    return descend
 
 
 class _Shortlisted(FitProgram):
@@ -215,11 +226,10 @@ class Descent:
         gap, bias = best.value - best.plan.bound, self.smoothed.smoothing * self._log_moves
         if gap > min(bias, _LARGE_GAP * abs(best.value)):
             remedy = "Lower smoothing" if options.smoothing and gap <= bias else "Raise n_steps"
-            warnings.warn(
+            warn_unconverged(
                 f"After {best.n_iter} steps the value is {best.value:.6g}, and no model's is below "
                 f"{best.plan.bound:.6g}. Smoothing explains at most {bias:.2g} of that gap. "
                 f'{remedy}, or use solver="exact".',
-                ConvergenceWarning,
                 stacklevel=4,
             )
         return replace(best, status="optimal") if gap <= tol * abs(best.value) else best

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from rwp.stochastic.smoothed import SmoothedProgram
-from rwp.stochastic.multilevel import Levels
 from rwp._search.search import Moves
+from rwp.stochastic.multilevel import Levels
+from rwp.stochastic.smoothed import SmoothedProgram
 
 
 class GradientSampler:

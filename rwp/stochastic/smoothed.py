@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rwp.stochastic.moves import AllowedMoves
 from rwp._checks import check_nonnegative, check_positive
-from rwp.costs import CostLike, as_cost
-from rwp.losses import Loss, as_loss
-from rwp.data.sample import as_sample, checked_coef
+from rwp._docs import documented
 from rwp._search.search import Moves, MoveSearch
+from rwp.costs import CostLike
+from rwp.losses import Loss
+from rwp.stochastic.moves import AllowedMoves
+from rwp.supports import pool_problem
 
 _MOVES_PER_BLOCK = 2**16
 
@@ -25,6 +26,7 @@ class SmoothedValue:
     multiplier_gradient: float
 
 
+@documented
 def smoothed_objective(
     X: ArrayLike,
     y: ArrayLike,
@@ -45,14 +47,25 @@ def smoothed_objective(
 
     Parameters
     ----------
-    X, y, radius, loss, cost, flip_cost
-        As in `solve`.
-    coef : array of shape (d,)
+    {X, y}
+    radius : float
+        The budget δ.
+    {coef}
     intercept : float
     multiplier : float
         λ.
     smoothing : float
         ε, in the units of the loss.
+    {loss, cost, flip_cost}
+
+    Returns
+    -------
+    SmoothedValue
+        ``value``, ``coef_gradient``, ``intercept_gradient`` and ``multiplier_gradient``.
+
+    References
+    ----------
+    {paper}
 
     Examples
     --------
@@ -61,13 +74,14 @@ def smoothed_objective(
     >>> [round(smoothed_objective(X, y, 0.1, smoothing=e, **at).value, 3) for e in (0.5, 1e-8)]
     [0.855, 0.55]
     """
-    loss = as_loss(loss)
-    sample = as_sample(X, y, classification=loss.classification)
-    theta = np.append(checked_coef(coef, sample.X.shape[1], sample.names), intercept)
+    # The intercept is given, so the problem has none to fit.
+    problem = pool_problem(X, y, loss=loss, cost=cost, flip_cost=flip_cost, fit_intercept=False)
+    sample = problem.sample
+    theta = np.append(sample.checked(coef), intercept)
     if not np.isfinite(theta[-1]):
         raise ValueError(f"intercept must be a finite number; got {intercept!r}.")
     program = SmoothedProgram(
-        MoveSearch(sample, loss, as_cost(cost), flip_cost=flip_cost),
+        problem.search,
         np.column_stack([sample.X, np.ones(len(sample.X))]),
         check_nonnegative("radius", radius),
         check_positive("smoothing", smoothing),

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from rwp.data.sample import MAX_CELLS
 from rwp.io.spelling import name_key, tidy
 from rwp.io.table import no_column
 from rwp.io.wording import listing
-from rwp.data.sample import MAX_CELLS
 
 TOP_ROWS = 50
 LIMITS = {"bytes": 2_000_000_000, "rows": 20_000_000, "cells": MAX_CELLS}

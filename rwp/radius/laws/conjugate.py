@@ -1,11 +1,10 @@
 """The convex conjugate  F(z) = max_λ λᵀz − Φ(λ)  of the mean gain Φ, for many z at once."""
 
-import warnings
 from typing import NamedTuple
 
 import numpy as np
 
-from rwp.errors import ConvergenceWarning
+from rwp.errors import warn_unconverged
 from rwp.radius.laws.gain import Gain
 
 _TOLERANCE = 1e-4
@@ -75,10 +74,9 @@ def maximize(
         point[moved], value[moved] = trial[better], trial_value[better]
         ascent[moved] = trial_ascent[better]
     else:
-        warnings.warn(
+        warn_unconverged(
             f"The limit law's maximisation stopped after {_MAX_STEPS} steps in {len(active)} of "
             f"{len(point)} directions, so its quantiles may be too low. Standardise the features.",
-            ConvergenceWarning,
             stacklevel=2,
         )
     return Maxima(value + promise / 2, point + steps * damping[:, None], inverse)

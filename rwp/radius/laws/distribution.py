@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
+from rwp._checks import check_count
 from rwp.models.base import CustomModel, DataModel, Seed, check_model
 from rwp.models.equation import check_equation
 from rwp.radius.laws.gain import Gain
 from rwp.radius.laws.ingredients import Ingredients, model_ingredients
 from rwp.radius.laws.quadrature import tabulate
-from rwp._checks import check_count
 
 _CHECKED_ROWS = 20_000
 _MAX_SIZE = 10**15
@@ -130,17 +130,22 @@ def limit_law(
             f"gamma is all rows per labeled row, so it must be from 1 to {_MAX_SIZE:.0e}; got "
             f"{gamma!r}."
         )
+    if isinstance(model, CustomModel):
+        check_equation(model, n, _CHECKED_ROWS, fit_intercept=False)
+    return law_of_model(model, n, float(gamma), bool(finite), rng)
+
+
+def law_of_model(model: DataModel, n: int, gamma: float, finite: bool, rng: Seed) -> ProfileLaw:
+    """Return the `limit_law` for checked arguments."""
     d = model.intrinsic_dimension
     if not finite and d >= 3 and model.noise_moments <= d + 2:
         raise ValueError(
             f"The theorem's limit in {d} dimensions needs a finite moment of order {d + 2}, which "
             "this model's noise lacks. Use the finite-sample law (finite=True)."
         )
-    if isinstance(model, CustomModel):
-        check_equation(model, n, _CHECKED_ROWS, fit_intercept=False)
     generator = np.random.default_rng(rng)
-    ingredients = model_ingredients(model, n, float(gamma), generator)
-    return ProfileLaw.from_ingredients(ingredients, n, finite=bool(finite), rng=generator)
+    ingredients = model_ingredients(model, n, gamma, generator)
+    return ProfileLaw.from_ingredients(ingredients, n, finite=finite, rng=generator)
 
 
 def _extended(x: np.ndarray, knots: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -3,11 +3,11 @@
 import numpy as np
 
 from rwp.data import neighbors
-from rwp.radius.laws.ingredients import Ingredients, check_width, n_destinations
-from rwp.radius.pilot import Pilot
-from rwp.losses import Loss, residual_slope
 from rwp.data.sample import Sample
 from rwp.data.units import whiten
+from rwp.losses import Loss, residual_slope
+from rwp.radius.laws.ingredients import Ingredients, check_width, n_destinations
+from rwp.radius.pilot import Pilot
 
 _MAX_POINTS = 20_000
 _MAX_ROWS = 50_000

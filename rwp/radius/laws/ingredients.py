@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rwp.models.base import DataModel
 from rwp.data.neighbors import log_ball_volume
 from rwp.losses import Loss, as_loss, residual_slope
+from rwp.models.base import DataModel
 
 MAX_FEATURES = 50
 
