@@ -12,6 +12,7 @@ from rwp._search.search import MoveSearch
 from rwp._solvers.working_set import MAX_ITER, TOL, Solution
 from rwp.costs import Cost
 from rwp.data.sample import Sample
+from rwp.data.screening import Screened, screen_pool
 from rwp.data.units import Design, Scaling, standardize, whiten
 from rwp.losses import Loss
 from rwp.results import FitResult, ProfileResult
@@ -86,6 +87,17 @@ class Problem(ABC):
         """The coordinates of the ordinary fit."""
         return whiten(self.sample.X[self.sample.labeled], intercept=self.fit_intercept)
 
+    @cached_property
+    def screened(self) -> Screened:
+        """The sample less the unlabeled rows that hold an outlier."""
+        return screen_pool(self.sample)
+
+    @cached_property
+    def scales(self) -> np.ndarray:
+        """Each feature's standard deviation apart from outliers, or 0 if it is constant."""
+        standard, _, scale = standardize(self.screened.sample.X)
+        return scale * standard.any(axis=0)
+
     def rescaled(self, X: np.ndarray, scaling: Scaling) -> Self:
         """Return the problem on the features ``X``, which ``scaling`` made of its own."""
         return replace(self, sample=replace(self.sample, X=X), scaling=scaling)
@@ -135,10 +147,10 @@ class Problem(ABC):
         """Return a finite radius past which the fit no longer changes."""
         return self.null_radius()
 
-    @property
+    @cached_property
     def informative(self) -> "Problem":
-        """The problem on just the rows that matter to it."""
-        return self
+        """The problem on just the rows that say what coefficients are plausible."""
+        return replace(self, sample=self.screened.sample) if len(self.screened.rows) else self
 
     @property
     def dimension(self) -> float | None:

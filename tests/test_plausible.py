@@ -5,10 +5,14 @@ import pytest
 import statsmodels.api as sm
 from scipy import stats
 from scipy.special import expit
+from sklearn.datasets import load_breast_cancer
+from sklearn.preprocessing import scale
 
 import rwp
 from rwp._solvers.hamiltonian import draw_near_normal
 from rwp.radius.bootstrap import draw_strata
+from rwp.radius.plausible import degrees_of_freedom, noise_of_rows, overconfidence
+from rwp.radius.prior import fit_mode, modes_by_evidence
 from rwp.radius.request import Request
 from rwp.supports import build_problem
 
@@ -146,3 +150,107 @@ def test_hamiltonian_draws_follow_a_skewed_law():
         np.random.default_rng(11),
     )
     assert stats.kstest(shape * np.exp(found.ravel() / root), "gamma", [shape]).pvalue > 1e-3
+
+
+def test_a_well_calibrated_posterior_is_never_sharpened():
+    X = np.random.default_rng(12).normal(size=(2000, 1))
+    # No label far from the boundary is wrong, so the residuals are smaller than the model claims.
+    y = X[:, 0] + np.random.default_rng(13).uniform(-1, 1, 2000) > 0
+    model = sm.Logit(y, sm.add_constant(X))
+    plain, robust = (model.fit(disp=0, cov_type=kind).bse[1] for kind in ("nonrobust", "HC0"))
+    assert robust < (1 - 2 * spread_error()) * plain
+    assert draws(X, y, "logistic").std() == pytest.approx(plain, rel=spread_error())
+
+
+def test_overconfidence_is_that_of_refitting_without_each_row():
+    rng = np.random.default_rng(14)
+    X, y = rwp.LogisticModel(np.full(8, 0.5)).draw(70, rng)
+    request = Request.of(build_problem(X, y, loss="logistic"), 0.0, 9, 0)
+    loss, y, Z = request.problem.loss, 2 * y - 1, request.problem.design.Z
+    precision = np.diag([0.1] * 8 + [0.0])
+    mode = fit_mode(loss, Z, y, np.zeros(9), precision)
+    refits = [
+        fit_mode(loss, *(np.delete(a, i, 0) for a in (Z, y)), mode.theta, precision)
+        for i in range(70)
+    ]
+    residuals = loss.derivative(y, np.vecdot(Z, np.array([refit.theta for refit in refits])))
+    influence = np.square(Z @ mode.root.T).sum(axis=1)
+    left_out, own = (
+        r**2 @ influence / (mode.curvature @ influence) for r in (residuals, mode.slope)
+    )
+    assert own < 0.8 * left_out
+    assert overconfidence(request, Z, mode) == pytest.approx(left_out, rel=0.05)
+
+
+def test_the_noise_of_rows_is_bounded_on_both_sides():
+    ones = np.ones(4)
+    # A row that is fitted exactly has the common variance, and no more.
+    assert noise_of_rows(0 * ones, np.array([0.999, 0, 0, 0]), ones)[0] == pytest.approx(1)
+    # With a leverage of 0.9 in every row, unit noise leaves residuals of √0.1.
+    assert noise_of_rows(0.1**0.5 * ones, 0.9 * ones, 0 * ones) == pytest.approx(2**0.5)
+
+
+def test_degrees_of_freedom_lie_between_those_of_one_row_and_of_the_residuals():
+    assert degrees_of_freedom(np.array([1.0, 0.0]), 50) == 3
+    assert degrees_of_freedom(np.ones(10), 50) == pytest.approx(30)
+    assert (degrees_of_freedom(np.ones(10), 8), degrees_of_freedom(np.ones(10), 0.1)) == (8, 3)
+
+
+def test_the_priors_weight_does_not_depend_on_the_scale_of_the_loss():
+    class Large(rwp.Loss):
+        def value(self, y, f):
+            return 1e6 * (y - f) ** 2
+
+        def derivative(self, y, f):
+            return 2e6 * (f - y)
+
+    X, y = rwp.GaussianLinearModel(np.ones(20)).sample(15, 60, 15)
+    assert draws(X, y, Large(), count=50) == pytest.approx(draws(X, y, count=50), abs=1e-3)
+
+
+def test_amplitudes_are_averaged_where_the_labels_cannot_choose():
+    X, y = rwp.GaussianLinearModel(np.ones(20)).sample(8, 60, 16)
+    weights = modes_by_evidence(Request.of(build_problem(X, y), 0.0, 9, 0))[1]
+    assert weights.max() < 0.5
+    # One amplitude would give a normal prior in the 12 directions that no label reaches.
+    unseen = np.linalg.svd(X[:8] - X[:8].mean(axis=0))[2][8:]
+    assert np.std(np.log(np.linalg.norm(draws(X, y) @ unseen.T, axis=1))) > 0.3
+
+
+def test_an_outlier_in_the_pool_does_not_change_the_draws():
+    X, y = rwp.GaussianLinearModel([1.0, -1.0]).sample(40, 100, 17)
+    expected = draws(X[:-1], y[:-1], count=50)
+    X[-1, 0] = -999
+    assert draws(X, y, count=50) == pytest.approx(expected)
+    assert "-999" in " ".join(rwp.select_radius(X, y, n_resamples=19, rng=0).notes)
+
+
+def test_near_separation_any_classification_loss_takes_its_labels_from_the_logistic_model():
+    class SquaredHinge(rwp.Loss):
+        classification = True
+
+        def value(self, y, f):
+            return np.maximum(1 - y * f, 0) ** 2
+
+        def derivative(self, y, f):
+            return -2 * y * np.maximum(1 - y * f, 0)
+
+    X, y = rwp.LogisticModel([1e6, 0.0]).sample(40, 150, 18)
+    own, logistic = (rwp.select_radius(X, y, loss=k, rng=0) for k in (SquaredHinge(), "logistic"))
+    assert logistic.radius / 3 < own.radius < 3 * logistic.radius
+    assert "prior" in own.notes[0]
+
+
+def test_with_a_ridge_the_population_has_rows_that_the_sample_lacks():
+    X, y = load_breast_cancer(return_X_y=True)
+    model, rng = (
+        rwp.EmpiricalModel(scale(X), y, loss="logistic", ridge=1e-3),
+        np.random.default_rng(19),
+    )
+    options = {"loss": "logistic", "ridge": 1e-3, "n_resamples": 3, "rng": rng}
+    pvalues = [
+        rwp.profile_test(*model.sample(40, 240, rng), model.coef, **options).pvalue
+        for _ in range(40)
+    ]
+    # The truth is above all three draws a quarter of the time; 70% without the smoothing.
+    assert np.mean(np.equal(pvalues, 0.25)) < 0.25 + 3 * np.sqrt(0.25 * 0.75 / 40)

@@ -2,6 +2,7 @@
 
 import cvxpy as cp
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
 from free_reference import profile_problem
@@ -181,3 +182,42 @@ def test_a_table_without_a_truth_is_refused():
     model = rwp.EmpiricalModel(X, X[:, 0] > 2, loss="logistic", ridge=0.1)
     with pytest.raises(ValueError, match=r"ridge=0\.1 only"):
         rwp.select_radius(X, X[:, 0] > 2, loss="logistic", method="monte_carlo", model=model)
+
+
+def test_a_results_scales_are_matched_by_name():
+    X, y = wide_units()
+    frame = pd.DataFrame(X, columns=["a", "b"])
+    model = rwp.SSLDRORegressor(rwp.select_radius(frame, y, cost="cityblock", **DRAWS))
+    assert clone(model).fit(frame[["b", "a"]], y).coef_ == pytest.approx(
+        model.fit(frame, y).coef_[::-1], rel=1e-3
+    )
+    with pytest.raises(ValueError, match="same features"):
+        model.fit(frame.rename(columns={"b": "c"}), y)
+
+
+def test_a_feature_of_one_labeled_row_does_not_stop_the_fit_at_delta_star():
+    X, y = rwp.LogisticModel([2.0]).sample(60, 200, 0)
+    X = np.column_stack([X, np.arange(200) == 0])
+    options = {"n_resamples": 19, "confidence_level": 0.5, "random_state": 0}
+    with pytest.raises(rwp.NoFiniteOptimumError):
+        rwp.SSLDROClassifier("rwp", ridge=0.0, **options).fit(X, y)
+    model = rwp.SSLDROClassifier("rwp", **options).fit(X, y)
+    assert model.ridge_ > 0
+    assert "slight ridge" in " ".join(model.tuning_.notes)
+
+
+def test_one_wild_label_leaves_hubers_profile_and_radius_alone():
+    X, y, coef = random_problem(10, n=40, pool=100, d=2)
+    first, found = np.flatnonzero(~np.isnan(y))[0], []
+    for y[first] in 1e3, 1e9:
+        profile = rwp.wasserstein_profile(X, y, coef, intercept="free", loss="huber")
+        found.append([profile.value, rwp.select_radius(X, y, loss="huber", **DRAWS).radius])
+    assert found[0][0] > 0
+    assert found[1] == pytest.approx(found[0], rel=1e-3)
+
+
+def test_a_range_reaches_the_boundary_where_hubers_loss_is_straight():
+    X, y, _ = random_problem(11, n=40, pool=100, d=2)
+    region = rwp.confidence_region(X, 1000 * y, loss="huber", **DRAWS)
+    squared = rwp.confidence_region(X, 1000 * y, **DRAWS)
+    assert (region.upper - region.lower > 0.5 * (squared.upper - squared.lower)).all()

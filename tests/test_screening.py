@@ -65,14 +65,19 @@ def test_every_command_screens_the_pool(command, tmp_path):
     assert "--no-screen" in found.stderr
 
 
-def test_the_test_and_the_function_solve_one_profile():
-    X, y, coef = random_problem(1, n=30, pool=60, d=3)
-    row = np.flatnonzero(np.isnan(y))[0]
-    X[row, 0] = 1e12
-    tested = rwp.profile_test(X, y, coef, n_resamples=19, rng=0).statistic
-    assert tested == rwp.wasserstein_profile(X, y, coef, intercept="free").value
-    # One more destination can only lower the cost.
-    assert tested <= Dense(np.delete(X, row, 0), np.delete(y, row)).profile(coef, "free") + 1e-9
+@pytest.mark.parametrize("value", [1e9, 1e12])
+def test_a_huge_value_in_any_row_leaves_the_profile_right(value):
+    X, y = rwp.GaussianLinearModel([1.0, 0.0, -0.5]).sample(12, 36, 0)
+    for row in range(12, 18):
+        wild = X.copy()
+        wild[row, 0] = value
+        tested = rwp.profile_test(wild, y, [1, 0, 0], n_resamples=1, rng=0).statistic
+        assert tested == rwp.wasserstein_profile(wild, y, [1, 0, 0], intercept="free").value
+        # The row's moment is as large as its cost, so it helps in one direction at a fixed price.
+        wild[row, 0] = 1e3
+        assert tested == pytest.approx(
+            Dense(wild, y).profile(np.array([1, 0, 0]), "free"), rel=0.02
+        )
 
 
 def test_cross_validation_skips_a_separable_fold():

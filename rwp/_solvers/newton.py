@@ -93,12 +93,17 @@ def separated_rows(loss: Loss, Z: np.ndarray, y: np.ndarray) -> np.ndarray:
 def best_constant(loss: Loss, y: np.ndarray, offset: np.ndarray | float = 0.0) -> float:
     """Return the intercept b that minimises the mean of loss(y, offset + b)."""
     start, width = float(np.mean(y - offset)), float(np.ptp(y - offset)) or 1.0
+    straight = loss.ramp is not None and loss.ramp.high < np.inf
     if not loss.is_built_in:  # Under a link, y may be a prediction at which the loss overflows.
         start, width = -float(np.mean(offset)), min(width, 1.0)
     elif loss.classification:
         odds = (np.count_nonzero(y > 0) or 1) / (np.count_nonzero(y < 0) or 1)
         start = float(np.log(odds) - np.mean(offset))
-    if not (loss.is_built_in and loss.has_curvature):
+    elif straight:
+        # Newton steps are blind where the loss is straight, and one wild label moves the mean.
+        start = float(np.median(y - offset))
+        width = float(np.median(np.abs(y - offset - start))) or width
+    if not loss.is_built_in or not loss.has_curvature or straight:
         return _sign_change(
             lambda b: loss.derivative(y, offset + np.full(len(y), b)).sum(), start, width
         )

@@ -63,7 +63,7 @@ def predict(
         columns["probability"] = (chances[:, 1] if binary else chances.max(axis=1)).tolist()
 
     task = "regression" if model.classes is None else "classification"
-    positive = f"; {quote(str((model.classes or ())[1]))} is positive" if binary else ""
+    positive = f"; {quote(str(model.classes[1]))} is positive" if model.classes and binary else ""
     n_rows = len(columns["row"])
     lines = [
         f"Read {file}",

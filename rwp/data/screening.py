@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from rwp.data.sample import Sample
-from rwp.data.units import standardize
 
 # A gap is a ratio of distances from the centre. A value in _HEAP of all rows needs a smaller one.
 _GAP, _CODE_GAP, _HEAP = 5, 2, 0.05
@@ -52,12 +51,6 @@ def screen_pool(sample: Sample) -> Screened:
         + ". If that is a code for a missing value, correct it."
     )
     return Screened(sample.take(np.delete(np.arange(len(sample.X)), rows)), rows, warning)
-
-
-def feature_scales(sample: Sample) -> np.ndarray:
-    """Return each feature's standard deviation apart from outliers, or 0 if it is constant."""
-    standard, _, scale = standardize(screen_pool(sample).sample.X)
-    return scale * standard.any(axis=0)
 
 
 def outlying_cells(sample: Sample) -> np.ndarray:

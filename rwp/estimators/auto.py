@@ -22,7 +22,7 @@ MAX_ROBUST_LABELS = 10_000
 _CROSSWISE = {1: 3e-3, 2: 3e-4}
 _REACHES = {1: np.geomspace(1.6, 0.1, 9), 2: np.geomspace(6.4, 0.2, 11)}
 # Enough to make every fit unique and finite, in units in which 1 weighs as much as one label.
-_SLIGHT_RIDGE = 0.03
+SLIGHT_RIDGE = 0.03
 # Searches walk over powers of 2, times a unit that follows the data.
 _RADIUS_POWERS, _RIDGE_POWERS, _RIDGE_STRIDE = range(-8, 8), range(-30, 14), 3
 # The unit of ridge weighs at most as much as this many labels do along the learned direction.
@@ -97,7 +97,7 @@ def _learn_cost(
     least = 1e-12 * np.sum((direction * scale) ** 2)
     crosswise = np.diag(max(_CROSSWISE[power] / len(scale), least) / scale**2)
     cost = MahalanobisCost(np.outer(direction, direction) + crosswise, power)
-    first_ridge = _SLIGHT_RIDGE * ridge_unit if ridge is None else ridge
+    first_ridge = SLIGHT_RIDGE * ridge_unit if ridge is None else ridge
 
     # The fit lies near the direction, so a fast problem in that one feature can pick the radius.
     line = replace(

@@ -3,7 +3,6 @@
 import numpy as np
 
 from rwp.costs import name_cost
-from rwp.data.screening import feature_scales
 from rwp.data.units import Scaling, standardize
 from rwp.problem import Problem
 from rwp.radius.results import RadiusResult
@@ -47,6 +46,6 @@ def in_units_of(given: RadiusResult, problem: Problem) -> Problem:
     if given.features is not None and sample.names is not None:
         scales = tuple(scales[given.features.index(name)] for name in sample.names)
     X, mean, scale = standardize(sample.X, center=problem.fit_intercept)
-    own, wanted = feature_scales(sample), np.array(scales)
+    own, wanted = problem.scales, np.array(scales)
     ratio = np.divide(own, wanted, out=scale.copy(), where=own * wanted > 0)
     return problem.rescaled(X * (scale / ratio), Scaling(mean, ratio))

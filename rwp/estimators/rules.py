@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rwp._checks import check_nonnegative
-from rwp.estimators.auto import tune_by_reference
+from rwp.errors import NoFiniteOptimumError
+from rwp.estimators.auto import SLIGHT_RIDGE, tune_by_reference
 from rwp.estimators.given_radius import check_same_problem, in_units_of
-from rwp.estimators.tuning import Tuning
+from rwp.estimators.tuning import Tuning, unit_ridge
 from rwp.estimators.validation import tune_by_validation
 from rwp.losses import LogisticLoss, SquaredLoss
 from rwp.problem import Problem
@@ -16,6 +17,11 @@ from rwp.radius.request import Request
 from rwp.radius.results import RadiusResult
 from rwp.radius.selection import delta_star
 from rwp.results import FitResult
+
+_SLIGHT_RIDGE_NOTE = (
+    "A feature that no unlabeled row varies in separates some labeled rows, so its coefficient "
+    "would grow without end. A slight ridge, which δ* leaves out, keeps it finite."
+)
 
 
 class Choice(NamedTuple):
@@ -91,7 +97,14 @@ class DeltaStar(Rule):
             tuned = _for_prediction(problem, select(0.0).radius, None, rng).tuning
             ridge = tuned.ridge
         selection = select(ridge)
-        fit, tuning, _ = Fixed(ridge, selection.radius).choose(problem, rng)
+        try:
+            fit, tuning, _ = Fixed(ridge, selection.radius).choose(problem, rng)
+        except NoFiniteOptimumError:
+            if self.ridge is not None:
+                raise
+            slight = SLIGHT_RIDGE * unit_ridge(problem.sample)
+            fit, tuning, _ = Fixed(slight, selection.radius).choose(problem, rng)
+            tuning = replace(tuning, notes=(_SLIGHT_RIDGE_NOTE,))
         tuning = tuning if tuned is None else replace(tuned, radius=tuning.radius, curve=None)
         return Choice(fit, tuning, selection)
 

@@ -102,7 +102,7 @@ def project_moments(
         better = cost < upper[active]
         for kept, new in zip((upper, along, split, across), (cost, *moves), strict=True):
             kept[active[better]] = new[better]
-        gap = (upper - lower)[active]
+        gap = upper[active] - lower[active]
         floor = 0.1 * tol * lower[active]
         # Until there is a plan, the last step's scale stands in for the gap.
         doubt = np.where(gap < np.inf, gap, lower[active] + np.vecdot(point.sigma, point.sigma))

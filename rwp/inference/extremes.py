@@ -8,6 +8,7 @@ it in, and refit. Every point visited is in the region, but the last may be only
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import brentq
 
 from rwp._search.search import Moves
 from rwp.pool.adversary import attack
@@ -60,7 +61,29 @@ def farthest(request: Request, radius: float, direction: np.ndarray) -> np.ndarr
         if _is_far(request, trial.coef):
             return None
         point, moves, mass = trial, moves.take(np.flatnonzero(mixed)), mixed[mixed > 0]
-    return point.coef
+    return _to_boundary(request, radius, direction, point.coef)
+
+
+def _to_boundary(
+    request: Request, radius: float, direction: np.ndarray, coef: np.ndarray
+) -> np.ndarray | None:
+    """Go on along a ray if the climb ended inside, as it does where the loss is mostly straight."""
+    if request.profile(coef) >= 0.9 * radius:
+        return coef
+    basis = request.problem.labeled_design.basis
+    if (length := np.linalg.norm(direction @ basis)) == 0:
+        return coef
+    ray = basis @ (direction @ basis) * (_unit(request) / length)
+
+    def excess(log_length: float) -> float:
+        return min(request.profile(coef + np.exp(log_length) * ray), 2 * radius) - radius
+
+    shortest, longest = np.log(1e-14), np.log(_FAR)
+    if excess(longest) <= 0:
+        return None
+    if excess(shortest) > 0:
+        return coef
+    return coef + np.exp(brentq(excess, shortest, longest, xtol=_TOL) - _TOL) * ray
 
 
 def _refit(request: Request, coef: np.ndarray, moves: Moves, mass: np.ndarray) -> _Point | None:

@@ -46,7 +46,10 @@ class ProfileProgram:
         sample, residual = search.sample, search.loss.residual
         self.n_rows = n = sample.n_labeled
         own = residual(sample.y, f[sample.labeled])
-        elsewhere = residual(sample.y, f[np.arange(n)[::-1] * len(f) // n])
+        others = np.arange(n)[::-1] * len(f) // n
+        # No white row is longer than √N. An outlier must not set the scale of the tolerances.
+        excess = np.sqrt(np.vecdot(Z[others], Z[others]) / (4 * len(Z)))
+        elsewhere = residual(sample.y, f[others]) / np.maximum(excess, 1.0)
         self.unit = float(np.sqrt((own @ own + elsewhere @ elsewhere) / (2 * n))) or 1.0
         self.own_moments = Z[sample.labeled] * (own / self.unit)[:, None]
         self.own_mean = np.ones(n) @ self.own_moments / n

@@ -15,8 +15,7 @@ class SearchedProblem(Problem):
     @cached_property
     def offset(self) -> float:
         # A loss that sees only y − f would lose digits to an offset in y, and change nothing.
-        y = self.sample.y
-        return float(y[0] + np.mean(y - y[0])) if self.fit_intercept and self.loss.ramp else 0.0
+        return float(np.median(self.sample.y)) if self.fit_intercept and self.loss.ramp else 0.0
 
     @cached_property
     def search(self) -> MoveSearch:

@@ -5,13 +5,12 @@ how far they miss the estimating equation, and one from each run of neighbours s
 Runs are single draws in the upper tail, and grow from there.
 """
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from rwp.problem import Profiles
-from rwp.radius.plausible import BLOCK_ENTRIES, at_ridge, plausible_models
+from rwp.radius.plausible import BLOCK_ENTRIES, plausible_models, source_of_draws, true_coefficients
 from rwp.radius.prior import is_likelihood
 from rwp.radius.request import Request
 
@@ -28,14 +27,17 @@ class Strata(NamedTuple):
 
 def draw_strata(request: Request, *, thin: bool = True) -> Strata:
     """Return a stratified sample of ``n_resamples`` draws or, without ``thin``, all of them."""
-    request = replace(request, problem=request.problem.informative)
-    thetas, count = plausible_models(request), request.n_resamples
+    source = source_of_draws(request)
+    thetas, count = plausible_models(source), request.n_resamples
     dense = max(_DENSE_DRAWS, int(_DENSE_SHARE * count)) if thin else count
     edges = [0]
     while edges[-1] < count:
         edges.append(min(edges[-1] + 1 + edges[-1] // dense, count))
-    chosen = np.argsort(-_misses(request, thetas))[request.rng.integers(edges[:-1], edges[1:])]
-    return Strata(np.array([at_ridge(request, theta) for theta in thetas[chosen]]), np.diff(edges))
+    chosen = np.argsort(-_misses(source, thetas))[request.rng.integers(edges[:-1], edges[1:])]
+    return Strata(
+        np.array([true_coefficients(request, source, theta) for theta in thetas[chosen]]),
+        np.diff(edges),
+    )
 
 
 def bootstrap_draws(request: Request, *, thin: bool = True) -> Profiles:
@@ -63,10 +65,10 @@ def _misses(request: Request, thetas: np.ndarray) -> np.ndarray:
 
 def prior_notes(request: Request) -> tuple[str, ...]:
     """Say when the labels alone do not determine the coefficients."""
-    pilot, n = request.pilot, request.problem.sample.n_labeled
+    pilot = request.pilot
     unseen = request.problem.informative.design.basis.shape[1] - pilot.design.basis.shape[1]
     if pilot.interpolates:
-        cause = f"{n} labels are no more than the coefficients"
+        cause = "The labels are no more than the coefficients"
     elif pilot.separable:
         cause = "A linear model separates some labeled rows from the other class"
     elif unseen > 0:

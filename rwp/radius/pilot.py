@@ -6,6 +6,7 @@ import numpy as np
 
 from rwp._solvers.newton import fit_weighted, separated_rows
 from rwp.data.units import Design
+from rwp.losses import LogisticLoss
 from rwp.problem import Problem
 
 
@@ -40,7 +41,8 @@ def fit_pilot(problem: Problem, ridge: float) -> Pilot:
     design, loss = problem.labeled_design, problem.loss
     Z, y = design.Z, problem.sample.y
     n, rank = Z.shape
-    separable, penalty = bool(separated_rows(loss, Z, y).any()), design.penalty(ridge)
+    separable = loss.classification and bool(separated_rows(LogisticLoss(), Z, y).any())
+    penalty = design.penalty(ridge)
     if separable and not ridge:
         penalty = np.diag((np.arange(rank) < design.basis.shape[1]) / n)
     theta = fit_weighted(loss, Z, y, np.full(n, 1 / n), np.zeros(rank), penalty=penalty).theta

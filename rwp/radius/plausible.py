@@ -3,21 +3,42 @@
 All are in the coordinates of the request's design. docs/radius.md gives each rule's reason.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import expit
 
 from rwp._solvers.hamiltonian import draw_near_normal
 from rwp._solvers.newton import fit_weighted
+from rwp.losses import LogisticLoss
+from rwp.radius.pilot import fit_pilot
 from rwp.radius.prior import Mode, fit_mode, is_likelihood, modes_by_evidence
 from rwp.radius.request import Request
 
 BLOCK_ENTRIES = 2**18
-# Near separation, leave-one-out errors mostly show the doubt that the posterior has already.
-MOST_OVERCONFIDENCE = 2.0
+# Beyond this factor in variance, leave-one-out errors show the fit's doubt and not the noise.
+MOST_INFLATION = 2.0
+_EVENTS_PER_VARIABLE = 10
+
+
+def source_of_draws(request: Request) -> Request:
+    """Return the request whose draws serve this one: on the rows that matter, in a usable loss.
+
+    The residuals of any classification loss vanish near separation. There the logistic model says
+    which labels are plausible.
+    """
+    problem = request.problem.informative
+    if problem.loss.classification and not is_likelihood(problem.loss):
+        logistic = replace(problem, loss=LogisticLoss())
+        pilot = fit_pilot(logistic, 0.0)
+        information = logistic.loss.curvature(problem.sample.y, pilot.predictions).sum()
+        if pilot.separable or information < _EVENTS_PER_VARIABLE * pilot.design.Z.shape[1]:
+            problem = logistic
+    return replace(request, problem=problem)
 
 
 def plausible_models(request: Request) -> np.ndarray:
-    """Return ``n_resamples`` draws as rows. Each then goes through `at_ridge`."""
+    """Return ``n_resamples`` draws as rows. Each then goes through `true_coefficients`."""
     Z = request.problem.design.Z[request.problem.sample.labeled]
     if request.problem.design.basis.size == 0:
         return np.zeros((request.n_resamples, Z.shape[1]))
@@ -51,7 +72,9 @@ def noise_of_rows(slope: np.ndarray, leverage: np.ndarray, variance: np.ndarray)
     The few rows of a rare category may agree by chance. They then borrow the common ``variance``.
     """
     floor = np.sqrt(variance * np.minimum(leverage / (1 - leverage), 1.0))
-    return np.copysign(np.maximum(np.abs(slope) / (1 - leverage), floor), slope)
+    # Leaving a row out inflates its residual's variance by 1 / (1 − leverage) over the noise's.
+    deflation = np.sqrt(min(MOST_INFLATION * (1 - leverage.mean()), 1.0))
+    return np.copysign(np.maximum(deflation * np.abs(slope) / (1 - leverage), floor), slope)
 
 
 def degrees_of_freedom(parts: np.ndarray, most: float) -> float:
@@ -90,19 +113,24 @@ def overconfidence(request: Request, Z: np.ndarray, mode: Mode) -> float:
     left_out = Z @ mode.theta + mode.slope * influence / (1 - mode.curvature * influence)
     residuals = request.problem.loss.derivative(request.problem.sample.y, left_out)
     ratio = residuals**2 @ influence / (mode.curvature @ influence)
-    return float(np.clip(ratio, 1.0, MOST_OVERCONFIDENCE))
+    return float(np.clip(ratio, 1.0, MOST_INFLATION))
 
 
-def at_ridge(request: Request, theta: np.ndarray) -> np.ndarray:
-    """Return the coefficients that are true for the request's ridge, if a draw is true.
+def true_coefficients(request: Request, source: Request, theta: np.ndarray) -> np.ndarray:
+    """Return the coefficients that are true for ``request``, if a draw for ``source`` is true.
 
-    A wild draw has the ridge in it already. A logistic one gives all rows their chances of each
-    class, and with weights from the Bayesian bootstrap they make a population to fit.
+    A wild draw is that already. A logistic one gives all rows their chances of each class, and a
+    smoothed Bayesian bootstrap of them makes a population to fit with any ridge and loss.
     """
-    design = request.problem.design
-    if request.ridge and is_likelihood(request.problem.loss):
-        Z, mass = design.Z, request.rng.dirichlet(np.ones(len(design.Z)))
+    design, loss, rng = source.problem.design, request.problem.loss, request.rng
+    if is_likelihood(source.problem.loss) and (request.ridge or not is_likelihood(loss)):
+        Z, rank = design.Z.copy(), design.basis.shape[1]
+        # The population has rows that the sample lacks, and near the boundary they decide the fit.
+        share = rank / (2 * len(Z) + rank)
+        blur = rng.standard_normal((len(Z), rank))
+        Z[:, :rank] = np.sqrt(1 - share) * Z[:, :rank] + np.sqrt(share) * blur
         y, rows = np.repeat([1.0, -1.0], len(Z)), np.vstack([Z, Z])
-        mass, penalty = np.tile(mass, 2) * expit(y * (rows @ theta)), design.penalty(request.ridge)
-        theta = fit_weighted(request.problem.loss, rows, y, mass, 0 * theta, penalty=penalty).theta
+        mass = np.tile(rng.dirichlet(np.ones(len(Z))), 2) * expit(y * (rows @ theta))
+        penalty = design.penalty(request.ridge)
+        theta = fit_weighted(loss, rows, y, mass, 0 * theta, penalty=penalty, tol=1e-10).theta
     return design.to_user(theta)[0]

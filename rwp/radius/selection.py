@@ -8,7 +8,6 @@ from rwp._docs import documented
 from rwp._ranks import quantile_ranks
 from rwp._solvers.working_set import MAX_ITER, TOL
 from rwp.costs import Cost, CostLike, MahalanobisCost
-from rwp.data.screening import feature_scales
 from rwp.losses import Loss
 from rwp.models.base import DataModel
 from rwp.radius.laws.distribution import profile_rate
@@ -111,8 +110,10 @@ def delta_star(
     level = check_fraction("confidence_level", confidence_level)
     if not method.endswith("law"):
         quantile_ranks(level, request.n_resamples)  # Refuses too few draws before any work.
-    quantile, top, scales = estimate(request, level), problem.null_radius(), feature_scales(sample)
+    quantile, top, scales = estimate(request, level), problem.null_radius(), problem.scales
     dimension, notes = problem.dimension, quantile.notes + sampling_notes(sample)
+    if outliers := problem.screened.warning:
+        notes += (f"For the draws of coefficients only: {outliers}",)
     if not sample.has_coordinates:
         notes += _unit_notes(problem.cost, scales)
     return RadiusResult(

@@ -1,0 +1,105 @@
+"""The extension points: a subclass of Cost, and costs measured on other coordinates."""
+
+import numpy as np
+import pytest
+from problems import random_problem
+from reference import Dense
+from scipy.spatial.distance import cdist
+from sklearn.datasets import make_moons
+from sklearn.kernel_approximation import Nystroem
+from sklearn.model_selection import cross_val_score
+
+import rwp
+
+
+class Stretched(rwp.Cost):
+    def embed(self, X):
+        return X * [3.0, 1.0]
+
+
+class StretchedPairs(rwp.Cost):
+    def pairwise(self, A, B):
+        return cdist(A * [3.0, 1.0], B * [3.0, 1.0], "sqeuclidean")
+
+
+@pytest.mark.parametrize("cost", [Stretched(), StretchedPairs()])
+def test_a_subclass_of_cost_gives_the_full_lps_profile(cost):
+    X, y, coef = random_problem(0, d=2)
+    dense = Dense(X, y)
+    dense.costs = StretchedPairs().pairwise(X[dense.labeled], X)
+    assert rwp.wasserstein_profile(X, y, coef, cost=cost).value == pytest.approx(
+        dense.profile(coef)
+    )
+
+
+def test_a_cost_that_defines_nothing_or_nonsense_is_refused():
+    X, y, _ = random_problem(0, d=2)
+    with pytest.raises(ValueError, match="must define embed"):
+        rwp.solve(X, y, 0.1, cost=type("Empty", (rwp.Cost,), {})())
+    with pytest.raises(ValueError, match="for each of the"):
+        rwp.solve(X, y, 0.1, cost=type("Short", (rwp.Cost,), {"embed": lambda _, X: X[1:]})())
+
+
+@pytest.mark.parametrize("loss", ["squared", "logistic"])
+def test_coordinates_give_the_full_programs_answers(loss):
+    raw, y, _ = random_problem(1, loss=loss, d=1)
+    X, coef = np.hstack([raw, raw**2, np.sin(raw)]), np.array([0.3, 0.0, 0.2])
+    dense, options = Dense(X, y, loss), {"loss": loss, "coordinates": raw}
+    dense.costs = cdist(raw[dense.labeled], raw, "sqeuclidean")
+    assert rwp.wasserstein_profile(X, y, coef, **options).value == pytest.approx(
+        dense.profile(coef)
+    )
+    fit = rwp.solve(X, y, 0.05, **options)
+    assert fit.value == pytest.approx(dense.fit(0.05), rel=1e-6)
+    worst = rwp.worst_case_loss(X, y, fit.coef, 0.05, intercept=fit.intercept, **options)
+    assert worst.value == pytest.approx(fit.value, rel=1e-6)
+
+
+@pytest.mark.parametrize("radius", [0.05, "auto", "cv", "rwp"])
+def test_coordinates_follow_screening_and_folds(radius):
+    X, y, _ = random_problem(2, n=30, pool=60, d=2)
+    X[np.flatnonzero(np.isnan(y))[0], 0] = -999
+    options = {"standardize": False, "n_resamples": 19, "random_state": 0}
+    with pytest.warns(UserWarning, match="-999"):
+        found = rwp.SSLDRORegressor(radius, **options).fit(X, y, coordinates=X * [3.0, 1.0])
+    with pytest.warns(UserWarning, match="-999"):
+        expected = rwp.SSLDRORegressor(radius, cost=Stretched(), **options).fit(X, y)
+    assert found.coef_ == pytest.approx(expected.coef_, abs=1e-6)
+
+
+def test_scikit_learn_slices_coordinates_with_the_rows():
+    X, y, _ = random_problem(3, n=30, pool=60, d=2)
+    model, folds = rwp.SSLDRORegressor(0.05, standardize=False), rwp.LabeledKFold(3)
+    found = cross_val_score(model, X, y, cv=folds, params={"coordinates": X * [3.0, 1.0]})
+    assert found == pytest.approx(
+        cross_val_score(model.set_params(cost=Stretched()), X, y, cv=folds)
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"support": "free"}, "other coordinates"), ({"method": "finite_law"}, "with coordinates")],
+)
+def test_coordinates_are_refused_where_they_have_no_meaning(options, message):
+    X, y, _ = random_problem(4, d=2)
+    with pytest.raises(ValueError, match=message):
+        rwp.select_radius(X, y, coordinates=X, **options)
+    with pytest.raises(ValueError, match="coordinates has"):
+        rwp.solve(X, y, 0.1, coordinates=X[1:])
+
+
+def moons_errors(seed):
+    """Return the pool's error rate without and with moves along the graph of the raw rows."""
+    raw, truth = make_moons(300, noise=0.08, random_state=seed)
+    X = Nystroem(gamma=3, n_components=30, random_state=seed).fit_transform(raw)
+    y = np.full(300, np.nan)
+    for label in (0, 1):
+        y[np.flatnonzero(truth == label)[:5]] = label
+    options = {"loss": "logistic", "cost": "graph", "coordinates": raw, "ridge": 1e-3}
+    fits = [rwp.solve(X, y, radius, **options) for radius in (0.0, 0.5)]
+    return [np.mean((X @ fit.coef + fit.intercept > 0) != truth) for fit in fits]
+
+
+def test_the_graph_of_the_raw_rows_helps_kernel_features_on_two_moons():
+    gains = -np.diff([moons_errors(seed) for seed in range(10)]).ravel()
+    assert gains.mean() > 3 * gains.std(ddof=1) / np.sqrt(len(gains))
