@@ -162,5 +162,6 @@ def test_constant_features_need_no_radius(loss):
 
 def test_uncertified_draws_are_reported():
     X, y, _ = random_problem(6, n=60, pool=200, d=8)
-    with pytest.warns(rwp.ConvergenceWarning, match="known only to lie between"):
+    with pytest.warns(rwp.ConvergenceWarning) as caught:
         rwp.select_radius(X, y, max_iter=1, n_resamples=39, rng=0)
+    assert "known only to lie between" in str(caught[0].message)

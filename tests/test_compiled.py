@@ -67,7 +67,7 @@ def test_kernels_run_where_no_cache_can_be_written(tmp_path):
     ignored = shutil.ignore_patterns("__pycache__")
     shutil.copytree(Path(rwp.__file__).parent, package, ignore=ignored)
     # A file in a folder's place stops even an administrator from writing there.
-    blocked = package / "transport" / "__pycache__"
+    blocked = package / "_search" / "__pycache__"
     blocked.touch()
     code = """
 import numpy as np

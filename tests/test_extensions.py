@@ -50,7 +50,7 @@ def test_coordinates_give_the_full_programs_answers(loss):
         dense.profile(coef)
     )
     fit = rwp.solve(X, y, 0.05, **options)
-    assert fit.value == pytest.approx(dense.fit(0.05), rel=1e-6)
+    assert fit.value == pytest.approx(dense.fit_value(0.05), rel=1e-6)
     worst = rwp.worst_case_loss(X, y, fit.coef, 0.05, intercept=fit.intercept, **options)
     assert worst.value == pytest.approx(fit.value, rel=1e-6)
 
@@ -59,7 +59,7 @@ def test_coordinates_give_the_full_programs_answers(loss):
 def test_coordinates_follow_screening_and_folds(radius):
     X, y, _ = random_problem(2, n=30, pool=60, d=2)
     X[np.flatnonzero(np.isnan(y))[0], 0] = -999
-    options = {"standardize": False, "n_resamples": 19, "random_state": 0}
+    options = {"standardize": False, "n_resamples": 19, "confidence_level": 0.2, "random_state": 0}
     with pytest.warns(UserWarning, match="-999"):
         found = rwp.SSLDRORegressor(radius, **options).fit(X, y, coordinates=X * [3.0, 1.0])
     with pytest.warns(UserWarning, match="-999"):

@@ -1,5 +1,6 @@
 """The rules behind an estimator's ``radius``: a number, "auto", "cv", "rwp", or a result."""
 
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -89,7 +90,7 @@ class DeltaStar(Rule):
 
     def choose(self, problem: Problem, rng: np.random.Generator) -> Choice:
         def select(ridge: float) -> RadiusResult:
-            request = Request.of(problem, ridge, self.n_resamples, rng)
+            request = Request.of(problem, ridge, self.n_resamples, deepcopy(rng))
             return delta_star(request, self.confidence_level)
 
         tuned, ridge = None, self._given_ridge
