@@ -2,9 +2,9 @@
 
 import cvxpy as cp
 import numpy as np
-from reference import solve_accurately
 
 import rwp
+from tests.reference import solve_accurately
 
 
 class Tube:

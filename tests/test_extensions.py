@@ -2,14 +2,14 @@
 
 import numpy as np
 import pytest
-from problems import random_problem
-from reference import Dense
 from scipy.spatial.distance import cdist
 from sklearn.datasets import make_moons
 from sklearn.kernel_approximation import Nystroem
 from sklearn.model_selection import cross_val_score
 
 import rwp
+from tests.problems import random_problem
+from tests.reference import Dense
 
 
 class Stretched(rwp.Cost):
@@ -95,8 +95,8 @@ def moons_errors(seed):
     y = np.full(300, np.nan)
     for label in (0, 1):
         y[np.flatnonzero(truth == label)[:5]] = label
-    options = {"loss": "logistic", "cost": "graph", "coordinates": raw, "ridge": 1e-3}
-    fits = [rwp.solve(X, y, radius, **options) for radius in (0.0, 0.5)]
+    options = {"loss": "logistic", "cost": rwp.GraphCost(5, 1), "coordinates": raw, "ridge": 1e-4}
+    fits = [rwp.solve(X, y, radius, **options) for radius in (0.0, 0.1)]
     return [np.mean((X @ fit.coef + fit.intercept > 0) != truth) for fit in fits]
 
 

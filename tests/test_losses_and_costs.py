@@ -1,8 +1,5 @@
 import numpy as np
 import pytest
-from loss_reference import FORMULAS, Expectile, Poisson, cvxpy_value
-from problems import random_problem
-from reference import Dense
 from scipy.sparse.csgraph import shortest_path
 from scipy.spatial.distance import cdist
 from sklearn.neighbors import kneighbors_graph
@@ -12,6 +9,9 @@ from rwp._search import finders
 from rwp.costs import as_cost
 from rwp.losses import LOSSES
 from rwp.supports import build_problem
+from tests.loss_reference import FORMULAS, Expectile, Poisson, cvxpy_value
+from tests.problems import random_problem
+from tests.reference import Dense
 
 
 @pytest.mark.parametrize("name", FORMULAS)

@@ -3,10 +3,10 @@ import sys
 import time
 
 import pytest
-from problems import random_problem
 
 import rwp
 from rwp import progress
+from tests.problems import random_problem
 
 
 @pytest.mark.parametrize("terminal", [True, False])

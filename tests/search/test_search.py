@@ -1,7 +1,5 @@
 import numpy as np
 import pytest
-from problems import random_problem
-from reference import Dense
 from scipy.spatial.distance import cdist
 
 from rwp._search import block_finder, tree_finder
@@ -11,6 +9,8 @@ from rwp._solvers.interior_point import add_gram
 from rwp.costs import as_cost
 from rwp.data.sample import as_sample
 from rwp.losses import as_loss
+from tests.problems import random_problem
+from tests.reference import Dense
 
 
 @pytest.mark.parametrize("kind", ["heavy", "discrete", "duplicates"])

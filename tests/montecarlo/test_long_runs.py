@@ -15,12 +15,12 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
-from test_montecarlo import stored_count, wait_until
 
 import rwp
 from rwp.montecarlo.identity import code_digest, describe_study, digest
+from tests.montecarlo.test_montecarlo import stored_count, wait_until
 
-RELEASED = Path(__file__).parent / "released" / "rates"
+RELEASED = Path(__file__).parents[1] / "released" / "rates"
 posix = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 
 STUDY = '''

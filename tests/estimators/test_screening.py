@@ -2,11 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
-from problems import random_problem
-from reference import Dense
 
 import rwp
 from rwp.cli import main
+from tests.problems import random_problem
+from tests.reference import Dense
 
 
 @pytest.mark.parametrize("radius", ["auto", "cv", "rwp", 0.01])

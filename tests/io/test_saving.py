@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
-from test_cli import run, run_json
 
 import rwp
 from rwp.cli import main
+from tests.cli.test_cli import run, run_json
 
-RELEASED = Path(__file__).parent / "released"
+RELEASED = Path(__file__).parents[1] / "released"
 # Files like this one exist. Every release must read it, so never edit it.
 VERSION_1 = """{
   "format": "rwp-model", "version": 1, "classes": ["no", "yes"], "has_probabilities": true,

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from problems import KINDS, random_problem
-from reference import Dense
 
 import rwp
+from tests.problems import KINDS, random_problem
+from tests.reference import Dense
 
 LOSSES = ["squared", "logistic"]
 COSTS = ["sqeuclidean", "euclidean"]

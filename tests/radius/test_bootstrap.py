@@ -4,8 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from problems import random_problem
-from reference import Dense
 from scipy import stats
 
 import rwp
@@ -13,6 +11,8 @@ from rwp._ranks import effective_count, quantile_ranks
 from rwp.radius.bootstrap import bootstrap_draws, draw_strata
 from rwp.radius.request import Request
 from rwp.supports import build_problem
+from tests.problems import random_problem
+from tests.reference import Dense
 
 
 def request_for(X, y, loss="squared", count=199, seed=0, ridge=0.0):

@@ -18,7 +18,7 @@ from rwp import run_replications
 from rwp.montecarlo.estimates import estimate_quantile, estimate_share
 from rwp.montecarlo.identity import digest
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 
 
 def normal(cell, rng, scale=1.0):

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from problems import random_problem
 
 import rwp
+from tests.problems import random_problem
 
 
 @pytest.mark.parametrize("loss", ["squared", "logistic", "absolute", "hinge"])

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 import statsmodels.api as sm
-from problems import KINDS, random_problem
-from reference import Dense
 from sklearn.datasets import load_breast_cancer
 
 import rwp
+from tests.problems import KINDS, random_problem
+from tests.reference import Dense
 
 LOSSES = ["squared", "logistic"]
 

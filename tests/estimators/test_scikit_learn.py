@@ -5,7 +5,6 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from problems import random_problem
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -13,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import rwp
+from tests.problems import random_problem
 
 TASKS = [(rwp.SSLDRORegressor, "squared"), (rwp.SSLDROClassifier, "logistic")]
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from problems import random_problem
 
 import rwp
+from tests.problems import random_problem
 
 
 def test_regressor_is_the_fit_at_delta_star_on_standardised_features():

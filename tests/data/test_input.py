@@ -4,9 +4,9 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from problems import random_problem
 
 import rwp
+from tests.problems import random_problem
 
 X, Y, COEF = random_problem(0, loss="logistic", n=30, d=2)
 CALLS = {

@@ -4,13 +4,13 @@ import cvxpy as cp
 import numpy as np
 import pytest
 import statsmodels.api as sm
-from loss_reference import Counts, Poisson, cvxpy_value
-from problems import random_problem
-from reference import Dense
 from scipy.optimize import linprog
 
 import rwp
 from rwp.pool import fit_program
+from tests.loss_reference import Counts, Poisson, cvxpy_value
+from tests.problems import random_problem
+from tests.reference import Dense
 
 
 def wide_problem(d, loss, seed=0):

@@ -6,13 +6,13 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
-from problems import random_problem
-from test_cli import run_json
 
 import rwp
 from rwp.plotting.inference import plot_moves, plot_profile_law, plot_region, plot_worst_case_curve
 from rwp.plotting.sheet import plot_fit
 from rwp.plotting.style import new_figure
+from tests.cli.test_cli import run_json
+from tests.problems import random_problem
 
 
 def legend(ax):

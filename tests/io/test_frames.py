@@ -10,10 +10,10 @@ from scipy import sparse
 from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
-from test_cli import run_json
-from test_saving import predictions
 
 import rwp
+from tests.cli.test_cli import run_json
+from tests.io.test_saving import predictions
 
 
 @pytest.fixture

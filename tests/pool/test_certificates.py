@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from loss_reference import FORMULAS, Counts, cvxpy_value
-from problems import random_problem
-from reference import Dense
 
 import rwp
 from rwp.losses import as_loss
+from tests.loss_reference import FORMULAS, Counts, cvxpy_value
+from tests.problems import random_problem
+from tests.reference import Dense
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=12)
 LOSSES = FORMULAS | {"counts": (Counts(), lambda y, f: cp.exp(f) - cp.multiply(y, f))}

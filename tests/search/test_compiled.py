@@ -5,14 +5,14 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from problems import random_problem
 
 import rwp
 from rwp._search.compiled import on_first_compile
+from tests.problems import random_problem
 
 RUN = """
 import rwp
-from test_compiled import compilations
+from tests.search.test_compiled import compilations
 print(compilations(None, None)["count"])
 draws = rwp.run_replications(compilations, [0], 4, n_jobs=2)
 print(draws.values[0]["count"].sum())
@@ -41,7 +41,7 @@ def python(code, paths, **variables):
 
 def test_later_runs_and_their_workers_compile_nothing():
     use_every_kernel()
-    paths = [Path(__file__).parent, Path(rwp.__file__).parents[1]]
+    paths = [Path(__file__).parents[2], Path(rwp.__file__).parents[1]]
     assert python(RUN, paths).stdout.split() == ["0", "0.0"]
 
 

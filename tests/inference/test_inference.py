@@ -3,14 +3,14 @@
 import numpy as np
 import pandas as pd
 import pytest
-from problems import random_problem
-from reference import Dense
 from scipy import optimize, sparse
 
 import rwp
 from rwp.radius.bootstrap import bootstrap_draws
 from rwp.radius.request import Request
 from rwp.supports import build_problem
+from tests.problems import random_problem
+from tests.reference import Dense
 
 DRAWS = {"n_resamples": 39, "rng": 0}
 LOSSES = ["squared", "logistic"]

@@ -5,15 +5,15 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from free_reference import profile_problem
-from problems import random_problem
-from reference import Dense, solve_accurately
 from sklearn.base import clone
 from sklearn.linear_model import Ridge
 
 import rwp
 from rwp.data.sample import as_sample
 from rwp.radius.sampling_bias import differs_from_pool
+from tests.free_reference import profile_problem
+from tests.problems import random_problem
+from tests.reference import Dense, solve_accurately
 
 DRAWS = {"n_resamples": 39, "rng": 0}
 
