@@ -21,13 +21,15 @@ from simulations.ratios import paired_ratio
 
 N_LABELED, RESAMPLES = 100, 99
 # Tables whose labeled rows seldom leave a coefficient undetermined, so that Scheffé's ranges exist.
-REGIONS = ("power_plant", "airfoil", "concrete", "wine_quality_red", "diabetes")
-REGIONS += ("magic", "fair_affair")
+REGIONS = [(name, 100) for name in ("power_plant", "airfoil", "concrete", "wine_quality_red")]
+REGIONS += [("diabetes", 100), ("magic", 100), ("magic", 500), ("fair_affair", 500)]
 
 
-def _split(name: str, rng: np.random.Generator, data_dir: Path | None, **options: str):
-    pool = min(500, (len(datasets.load(name, data_dir)[1]) - N_LABELED) // 2)
-    return datasets.split(name, rng, data_dir=data_dir, n_labeled=N_LABELED, n_pool=pool, **options)
+def _split(
+    name: str, rng: np.random.Generator, data_dir: Path | None, n: int = N_LABELED, **options: str
+) -> datasets.Split:
+    pool = min(5 * n, (len(datasets.load(name, data_dir)[1]) - n) // 2)
+    return datasets.split(name, rng, data_dir=data_dir, n_labeled=n, n_pool=pool, **options)
 
 
 def replicate_fit(name: str, rng: np.random.Generator, data_dir: Path | None) -> dict[str, float]:
@@ -48,17 +50,18 @@ def replicate_fit(name: str, rng: np.random.Generator, data_dir: Path | None) ->
 
 
 def replicate_region(
-    name: str, rng: np.random.Generator, data_dir: Path | None
+    cell: tuple[str, int], rng: np.random.Generator, data_dir: Path | None
 ) -> dict[str, float]:
     """Return the median, over the coefficients, of the region's width over Scheffé's."""
     import statsmodels.api as sm
 
-    X, y, *_ = _split(name, rng, data_dir)
+    name, n = cell
+    X, y, *_ = _split(name, rng, data_dir, n)
     classification, d = datasets.ALL[name].classification, X.shape[1]
     loss = "logistic" if classification else "squared"
     region = rwp.confidence_region(X, y, loss=loss, n_resamples=199, rng=rng)
     family = sm.families.Binomial() if classification else sm.families.Gaussian()
-    fit = sm.GLM(y[:N_LABELED], sm.add_constant(X[:N_LABELED]), family).fit()
+    fit = sm.GLM(y[:n], sm.add_constant(X[:n]), family).fit()
     reach = stats.chi2.ppf(0.95, d) if classification else d * stats.f.ppf(0.95, d, fit.df_resid)
     return {"ratio": np.median((region.upper - region.lower) / (2 * np.sqrt(reach) * fit.bse[1:]))}
 
@@ -76,7 +79,7 @@ def compute(run: Run) -> Tables:
     names = table_names(run.data_dir)
     names = run.pick(quick=["diabetes"], full=names)
 
-    def replicate(part: str, function: object, cells: list[str], count: int) -> zip:
+    def replicate(part: str, function: object, cells: list, count: int) -> zip:
         bound = partial(function, data_dir=run.data_dir)
         draws = run.replicate(f"radius_{part}", bound, cells, run.pick(quick=3, full=count))
         return zip(cells, draws.values, strict=True)
@@ -86,10 +89,11 @@ def compute(run: Run) -> Tables:
         | paired_ratio(values["rwp"], values["tuned"])
         for name, values in replicate("fits", replicate_fit, names, 20)
     ]
-    bounded = [name for name in REGIONS if name in names]
+    bounded = [cell for cell in REGIONS if cell[0] in names]
     regions = [
-        {"population": name, "samples": len(values["ratio"]), "ratio": np.median(values["ratio"])}
-        for name, values in replicate("regions", replicate_region, bounded, 15)
+        {"population": name, "n_labeled": n, "samples": len(values["ratio"])}
+        | {"ratio": np.median(values["ratio"])}
+        for (name, n), values in replicate("regions", replicate_region, bounded, 9)
     ]
     notes = [
         {"population": name, "samples": len(values["random"])}
