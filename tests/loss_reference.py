@@ -60,7 +60,7 @@ FORMULAS = {
 
 
 def cvxpy_value(dense, formula, radius, ridge=0.0, flip_cost=None):
-    coef, price, worst = (
+    coef, multiplier, worst = (
         cp.Variable(dense.X.shape[1]),
         cp.Variable(nonneg=True),
         cp.Variable(dense.n),
@@ -68,11 +68,11 @@ def cvxpy_value(dense, formula, radius, ridge=0.0, flip_cost=None):
     f = dense.X @ coef + cp.Variable()
     rows, columns = np.nonzero(dense.allowed & (radius > 0 or dense.costs == 0))
     bounds = [
-        worst[rows] >= formula(dense.y[rows], f[columns]) - price * dense.costs[rows, columns]
+        worst[rows] >= formula(dense.y[rows], f[columns]) - multiplier * dense.costs[rows, columns]
     ]
     if flip_cost:
         rows, columns = np.indices(dense.costs.shape).reshape(2, -1)
-        charge = price * (dense.costs.ravel() + flip_cost)
+        charge = multiplier * (dense.costs.ravel() + flip_cost)
         bounds.append(worst[rows] >= formula(-dense.y[rows], f[columns]) - charge)
-    objective = price * radius + cp.mean(worst) + ridge / 2 * cp.sum_squares(coef)
+    objective = multiplier * radius + cp.mean(worst) + ridge / 2 * cp.sum_squares(coef)
     return solve_accurately(cp.Problem(cp.Minimize(objective), bounds))

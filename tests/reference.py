@@ -83,7 +83,7 @@ class Dense:
 
     def fit_value(self, radius, fit_intercept=True, ridge=0.0, solve=solve_accurately):
         """Solve the compact model: an epigraph variable per row and class, then linear bounds."""
-        coef, price = cp.Variable(self.X.shape[1]), cp.Variable(nonneg=True)
+        coef, multiplier = cp.Variable(self.X.shape[1]), cp.Variable(nonneg=True)
         f = self.X @ coef + (cp.Variable() if fit_intercept else 0)
         worst = cp.Variable(self.n)
         rows, columns = np.nonzero(self.allowed)
@@ -98,8 +98,8 @@ class Dense:
             losses = by_class[columns + len(self.X) * (self.y[rows] > 0)]
         objective = cp.sum(worst) / self.n + (ridge / 2 * cp.sum_squares(coef) if ridge else 0)
         if radius < np.inf:
-            losses = losses - price * self.costs[self.allowed]
-            objective += price * radius
+            losses = losses - multiplier * self.costs[self.allowed]
+            objective += multiplier * radius
         problem = cp.Problem(cp.Minimize(objective), [*constraints, worst[rows] >= losses])
         return solve(problem)
 

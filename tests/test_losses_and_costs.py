@@ -137,19 +137,19 @@ def test_huber_is_certified_when_y_dwarfs_its_threshold():
 
 @pytest.mark.parametrize("name", ["absolute", "quantile", "hinge"])
 @pytest.mark.parametrize("outlier", [1e5, 1e6, 1e9])
-def test_a_wild_pool_row_cannot_falsify_the_bound(name, outlier):
+def test_an_outlying_pool_row_cannot_falsify_the_bound(name, outlier):
     task, loss = "logistic" if name == "hinge" else "squared", FORMULAS[name][0]
     for seed in range(4):
         X, y, _ = random_problem(seed, loss=task, n=15, pool=25, d=2)
-        wild = np.vstack([X, [outlier, 0.0]]), np.append(y, np.nan)
-        result = rwp.solve(*wild, 0.05, loss=loss)
+        spoiled = np.vstack([X, [outlier, 0.0]]), np.append(y, np.nan)
+        result = rwp.solve(*spoiled, 0.05, loss=loss)
         assert result.status == "optimal"
         # At a squared cost the row is out of reach: it adds about |coef| · radius / outlier.
         expected = rwp.solve(X, y, 0.05, loss=loss).value
         assert result.value == pytest.approx(expected, abs=1 / outlier + 1e-7)
 
 
-def test_huber_survives_a_wild_target():
+def test_huber_survives_an_outlying_target():
     for seed in range(12):
         X, y, _ = random_problem(seed, n=20, pool=40, d=3)
         y[np.nanargmax(y)] = 99_999

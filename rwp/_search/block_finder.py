@@ -58,12 +58,14 @@ class BlockFinder:
         self._tops, self._threads = np.empty((len(least), len(self._knots))), threads
 
     def improve(self, records: Records, chosen: np.ndarray, query: Query) -> None:
-        factor, center, shape, price, barred = query
+        factor, center, shape, multiplier, barred = query
         if len(barred):
             factor = factor.copy()
             factor[barred] = -np.inf
         scan.fill_block_tops(self._knots, factor, center, shape, self._width, self._tops)
-        search = partial(self._search, (chosen, factor, center, shape, price, self._tops, *records))
+        search = partial(
+            self._search, (chosen, factor, center, shape, multiplier, self._tops, *records)
+        )
         in_threads(search, self._parts, self._threads)
 
     def _search(self, arguments: tuple[Any, ...], part: tuple[Any, ...]) -> None:

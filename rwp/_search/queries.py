@@ -22,7 +22,7 @@ class Records(NamedTuple):
 
 
 class Query(NamedTuple):
-    """The scores of `rwp._search.scan`, the price of cost, and rows that are no destination.
+    """The scores of `rwp._search.scan`, the multiplier λ, and rows that are no destination.
 
     A finder may know ``factor`` and ``center`` again by their identity, so neither may change.
     """
@@ -30,12 +30,12 @@ class Query(NamedTuple):
     factor: np.ndarray
     center: np.ndarray
     shape: Shape
-    price: float
+    multiplier: float
     barred: np.ndarray = NO_ROWS
 
 
 class Finder(Protocol):
-    """Maximises score − price · cost over destinations."""
+    """Maximises score − multiplier · cost over destinations."""
 
     def improve(self, records: Records, chosen: np.ndarray, query: Query) -> None:
         """Raise the records of the labeled rows where ``chosen`` is true."""

@@ -1,4 +1,4 @@
-"""Compiled loops that maximise score − price · cost over destinations.
+"""Compiled loops that maximise score − multiplier · cost over destinations.
 
 A destination j has two numbers, ``factor[j]`` and ``center[j]``. With e = y − center and
 a = clip(steepness · e, low, high), its score for a row with target y is
@@ -138,15 +138,15 @@ def _best_in_block(
     factor: np.ndarray,
     center: np.ndarray,
     shape: Shape,
-    price: float,
+    multiplier: float,
     best: float,
     gains: np.ndarray,
 ) -> tuple[int, float]:
     """Return the position and gain of the best destination, or −1 if none beats ``best``."""
     better = 0
     for j in range(count):
-        # An infinite cost at price 0 gives NaN, which never wins: the move stays forbidden.
-        gains[j] = _score(y, factor[j], center[j], shape) - price * costs[j]
+        # An infinite cost times 0 gives NaN, which never wins: the move stays forbidden.
+        gains[j] = _score(y, factor[j], center[j], shape) - multiplier * costs[j]
         better += gains[j] > best
     winner = -1
     if better:
@@ -238,7 +238,7 @@ def scan_blocks(
     factor: np.ndarray,
     center: np.ndarray,
     shape: Shape,
-    price: float,
+    multiplier: float,
     tops: np.ndarray,
     best: np.ndarray,
     column: np.ndarray,
@@ -246,7 +246,7 @@ def scan_blocks(
 ) -> None:
     """Search the blocks in the order of ``visits``, for the chosen rows from head to tail.
 
-    A row skips a block whose top score, less the price of its least cost, cannot win. Costs
+    A row skips a block whose top score, less multiplier · its least cost, cannot win. Costs
     come from ``table``, or from ``columns`` if that is empty.
     """
     gains, bounds, records, labels = work[1], work[2], work[3], y[head:tail]
@@ -256,7 +256,7 @@ def scan_blocks(
         least, hopeful = least_costs[block, head:], 0
         _block_tops(bounds, tops[block], labels, bins[head:], fractions[head:], shape)
         for k in range(len(labels)):
-            bounds[k] -= price * least[k]
+            bounds[k] -= multiplier * least[k]
             hopeful += bounds[k] > records[k]
         first, k = block * width, -1
         count, factors, centers = min(width, len(factor) - first), factor[first:], center[first:]
@@ -271,7 +271,7 @@ def scan_blocks(
                 costs = work[0]
                 _point_costs(costs, columns, first, count, points[i], norm)
             winner, records[k] = _best_in_block(
-                costs, count, labels[k], factors, centers, shape, price, records[k], gains
+                costs, count, labels[k], factors, centers, shape, multiplier, records[k], gains
             )
             if winner >= 0:
                 best[i], column[i], cost[i] = records[k], first + winner, costs[winner]
@@ -287,7 +287,7 @@ def _tighten_by_planes(
     factor: Outline,
     center: Outline,
     shape: Shape,
-    price: float,
+    multiplier: float,
     work: np.ndarray,
 ) -> None:
     """Lower the bounds of a node's children. Only the squared Euclidean cost has planes.
@@ -321,7 +321,7 @@ def _tighten_by_planes(
         height += _larger(u * factor.ranges[2, k], u * factor.ranges[3, k])
         height += _larger(v * center.ranges[2, k], v * center.ranges[3, k])
         by_factor[j], by_center[j], heights[j] = u, v, height + bend * size + rounding
-    reach = 0.5 / price
+    reach = 0.5 / multiplier
     for axis in range(len(point)):
         x, origin = point[axis], tree.columns[axis, tree.spans[0, node]]
         u, v = factor.slopes[node, axis], center.slopes[node, axis]
@@ -329,7 +329,7 @@ def _tighten_by_planes(
         for j in range(count):
             slope = u * by_factor[j] + v * by_center[j]
             peak = _clip(x + slope * reach, least[j], greatest[j])
-            heights[j] += slope * (peak - origin) - price * (peak - x) ** 2
+            heights[j] += slope * (peak - origin) - multiplier * (peak - x) ** 2
     for j in range(count):
         bounds[j] = heights[j] if heights[j] < bounds[j] else bounds[j]
 
@@ -344,7 +344,7 @@ def scan_tree(
     factor: Outline,
     center: Outline,
     shape: Shape,
-    price: float,
+    multiplier: float,
     best: np.ndarray,
     column: np.ndarray,
     cost: np.ndarray,
@@ -374,7 +374,7 @@ def scan_tree(
                 _point_costs(costs, tree.columns, first, count, point, norm)
                 factors, centers = factor.values[first:], center.values[first:]
                 winner, record = _best_in_block(
-                    costs, count, label, factors, centers, shape, price, record, gains
+                    costs, count, label, factors, centers, shape, multiplier, record, gains
                 )
                 if winner >= 0:
                     best[i], column[i], cost[i] = record, first + winner, costs[winner]
@@ -388,13 +388,13 @@ def scan_tree(
                 small, large = factor.ranges[0, k], factor.ranges[1, k]
                 near, far = center.ranges[0, k], center.ranges[1, k]
                 a, b, c, e = _corner_scores(label, small, large, near, far, shape)
-                bounds[j] = _larger(_larger(a, b), _larger(c, e)) - price * bounds[j]
+                bounds[j] = _larger(_larger(a, b), _larger(c, e)) - multiplier * bounds[j]
                 hopeful += (bounds[j] > record) & (j < size)
             if not hopeful:
                 continue
             if hopeful > 2 and factor.slopes.size:
                 _tighten_by_planes(
-                    bounds, tree, node, point, label, factor, center, shape, price, work
+                    bounds, tree, node, point, label, factor, center, shape, multiplier, work
                 )
             leader = bottom = height
             for j in range(size):

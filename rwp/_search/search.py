@@ -1,4 +1,4 @@
-"""The search for each labeled row's best allowed move."""
+"""The search for each labeled row's best allowed move: the pricing step of column generation."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -40,7 +40,9 @@ class Moves(NamedTuple):
 
 
 class MoveSearch:
-    """Finds, for each labeled row, the move that maximises score − price · cost.
+    """Finds, for each labeled row, the move that maximises score − multiplier · cost.
+
+    That maximum is the score's c-transform, at the cost multiplier · c.
 
     In regression a row may move to any row. In classification it may move to the pool, or to
     a labeled row of its own class; and, for ``flip_cost`` more, to any row with the other label.
@@ -70,7 +72,7 @@ class MoveSearch:
         return Moves(np.arange(n), self.sample.labeled, np.zeros(n), y, y)
 
     def best(
-        self, f: np.ndarray, price: float, floor: np.ndarray, factor: np.ndarray | None = None
+        self, f: np.ndarray, multiplier: float, floor: np.ndarray, factor: np.ndarray | None = None
     ) -> tuple[np.ndarray, Moves]:
         """Return each row's greatest gain, and the moves that beat the row's ``floor``.
 
@@ -87,14 +89,14 @@ class MoveSearch:
         bar = floor * (1 + np.copysign(_ROUNDING, floor))
         records = Records(bar, np.full(len(y), -1), np.empty(len(y)))
         if self.loss.classification:
-            labels = self._search_classes(records, score, price)
+            labels = self._search_classes(records, score, multiplier)
         elif self.loss.ramp is not None:
             low, high, steepness, weight = self.loss.ramp
             shape = (low, high, steepness, weight if factor is None else 0.0)
-            query = Query(self._zeros if factor is None else factor, f, shape, price)
+            query = Query(self._zeros if factor is None else factor, f, shape, multiplier)
             self._finder.improve(records, self._everyone, query)
         else:
-            self._search_in_numpy(records, score, price)
+            self._search_in_numpy(records, score, multiplier)
         rows = (records.column >= 0).nonzero()[0]
         columns, gains = records.column[rows], floor.copy()
         gains[rows] = records.gain[rows]
@@ -105,32 +107,34 @@ class MoveSearch:
         """For each class: which labeled rows have it, and the rows of X that have the other."""
         return [(own, self.sample.labeled[~own]) for own in self.sample.y == _LABELS]
 
-    def _search_classes(self, records: Records, score: Score, price: float) -> np.ndarray:
+    def _search_classes(self, records: Records, score: Score, multiplier: float) -> np.ndarray:
         """Search with one score per destination and class. Return the labels on arrival."""
         y, flips = self.sample.y, self.flip_cost < np.inf
         if flips:
-            flipped = Records(records.gain + price * self.flip_cost, *map(np.copy, records[1:]))
+            flipped = Records(
+                records.gain + multiplier * self.flip_cost, *map(np.copy, records[1:])
+            )
         for factor, (own, others) in zip(score(_LABELS), self._classes, strict=True):
             if flips:
                 self._finder.improve(
-                    flipped, ~own, Query(factor, self._zeros, _FACTOR_ALONE, price)
+                    flipped, ~own, Query(factor, self._zeros, _FACTOR_ALONE, multiplier)
                 )
-            query = Query(factor, self._zeros, _FACTOR_ALONE, price, others)
+            query = Query(factor, self._zeros, _FACTOR_ALONE, multiplier, others)
             self._finder.improve(records, own, query)
         if not flips:
             return y
-        gain = flipped.gain - price * self.flip_cost
+        gain = flipped.gain - multiplier * self.flip_cost
         better = (flipped.column >= 0) & (gain > records.gain)
         found = gain, flipped.column, flipped.cost + self.flip_cost
         for field, value in zip(records, found, strict=True):
             field[better] = value[better]
         return np.where(better, -y, y)
 
-    def _search_in_numpy(self, records: Records, score: Score, price: float) -> None:
+    def _search_in_numpy(self, records: Records, score: Score, multiplier: float) -> None:
         """Evaluate every move, for a regression loss that the compiled search does not know."""
         y = self.sample.y
         for rows, costs in cost_blocks(self.geometry, self.sample, np.arange(len(y))):
-            charges = price * costs if price else np.where(costs < np.inf, 0.0, np.inf)
+            charges = multiplier * costs if multiplier else np.where(costs < np.inf, 0.0, np.inf)
             gains = score(y[rows, None]) - charges
             winners = np.arange(len(rows)), gains.argmax(axis=1)
             better = gains[winners] > records.gain[rows]

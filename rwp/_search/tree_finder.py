@@ -60,7 +60,7 @@ class TreeFinder:
         def search(rows: np.ndarray) -> int:
             stack = np.empty(tree.spans.shape[1] + 1, dtype=np.intp)
             work = stack, np.empty(len(stack)), np.empty((4, self._widest))
-            scores = self._y, factor, center, query.shape, query.price
+            scores = self._y, factor, center, query.shape, query.multiplier
             return scan.scan_tree(tree, self._points, self._norm, rows, *scores, *records, *work)
 
         rows, opened = np.flatnonzero(chosen), 0.0

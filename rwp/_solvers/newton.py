@@ -100,7 +100,7 @@ def best_constant(loss: Loss, y: np.ndarray, offset: np.ndarray | float = 0.0) -
         odds = (np.count_nonzero(y > 0) or 1) / (np.count_nonzero(y < 0) or 1)
         start = float(np.log(odds) - np.mean(offset))
     elif straight:
-        # Newton steps are blind where the loss is straight, and one wild label moves the mean.
+        # Newton steps are blind where the loss is straight, and one outlier in y moves the mean.
         start = float(np.median(y - offset))
         width = float(np.median(np.abs(y - offset - start))) or width
     if not loss.is_built_in or not loss.has_curvature or straight:

@@ -31,8 +31,8 @@ def solve_root_lasso(X: np.ndarray, y: np.ndarray, weight: float, order: float) 
             residual = y - X @ coef
             spread = np.sqrt(residual @ residual / n)
             # The residual, scaled until it is feasible, is a point of the dual problem.
-            pull = np.linalg.norm(residual @ X / n, DUAL_ORDER[order])
-            lower = float(residual @ y / n / max(spread, pull / weight))
+            correlation = np.linalg.norm(residual @ X / n, DUAL_ORDER[order])
+            lower = float(residual @ y / n / max(spread, correlation / weight))
     except (FloatingPointError, np.linalg.LinAlgError):
         return None
     value = float(spread + weight * np.linalg.norm(coef, order))

@@ -102,8 +102,10 @@ def _step(
         step = np.zeros(len(gradient))
         changes = [np.zeros(len(e)) for e in errors]
         for _ in range(passes):
-            pulls = (term.respond(c) @ term.matrix for term, c in zip(terms, changes, strict=True))
-            part = dpotrs(factor, -(gradient + penalty @ step + sum(pulls)))[0]
+            responses = (
+                term.respond(c) @ term.matrix for term, c in zip(terms, changes, strict=True)
+            )
+            part = dpotrs(factor, -(gradient + penalty @ step + sum(responses)))[0]
             step += part
             changes = [c + term.matrix @ part for term, c in zip(terms, changes, strict=True)]
         for term, change in zip(terms, changes, strict=True):

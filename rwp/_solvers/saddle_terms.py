@@ -1,6 +1,6 @@
 """Convex terms  max over u in a set of  uᵀe − ψ(u),  where e = Aθ − c, for `saddle.minimize`.
 
-A term keeps its u strictly inside the set. ``slack`` is the room that u has, ``price`` holds the
+A term keeps its u strictly inside the set. ``slack`` is the room that u has, ``multiplier`` holds the
 multipliers of that room, and their inner product falls to 0 at the optimum.
 """
 
@@ -17,9 +17,9 @@ class Term(ABC):
 
     dual: np.ndarray
     slack: np.ndarray
-    price: np.ndarray
+    multiplier: np.ndarray
     _slack_step: np.ndarray
-    _price_step: np.ndarray
+    _multiplier_step: np.ndarray
     _dual_step: np.ndarray
 
     def __init__(self, matrix: np.ndarray, offset: np.ndarray, weight: float) -> None:
@@ -28,7 +28,7 @@ class Term(ABC):
 
     @property
     def degree(self) -> int:
-        """The number of products of a slack and a price."""
+        """The number of products of a slack and a multiplier."""
         return 2 * len(self.matrix)
 
     @abstractmethod
@@ -53,23 +53,27 @@ class Term(ABC):
 
     def aim(self, product: float) -> None:
         """Aim at ``product``, allowing for the last step's second-order error."""
-        self._target = product - self.slack * self.price - self._slack_step * self._price_step
+        self._target = (
+            product - self.slack * self.multiplier - self._slack_step * self._multiplier_step
+        )
 
     def longest(self) -> float:
         """Return the length of step that reaches the boundary."""
-        fall = min((self._slack_step / self.slack).min(), (self._price_step / self.price).min())
+        fall = min(
+            (self._slack_step / self.slack).min(), (self._multiplier_step / self.multiplier).min()
+        )
         return -1 / float(fall) if fall < -1e-100 else math.inf
 
     def gap(self, length: float = 0.0) -> float:
         """Return the sum of the products after a step of that length."""
         if length == 0:
-            return float(np.vdot(self.slack, self.price))
+            return float(np.vdot(self.slack, self.multiplier))
         slack = self.slack + length * self._slack_step
-        return float(np.vdot(slack, self.price + length * self._price_step))
+        return float(np.vdot(slack, self.multiplier + length * self._multiplier_step))
 
     def advance(self, length: float) -> None:
         self.slack = self.slack + length * self._slack_step
-        self.price = self.price + length * self._price_step
+        self.multiplier = self.multiplier + length * self._multiplier_step
         self.dual = self.dual + length * self._dual_step
 
 
@@ -106,22 +110,22 @@ class RampSum(Term):
     def start(self, product: float) -> None:
         self.dual = np.full(len(self.matrix), (self._low + self._high) / 2)
         self.slack = np.full((2, len(self.matrix)), (self._high - self._low) / 2)
-        self.price = product / self.slack
+        self.multiplier = product / self.slack
 
     def linearize(self, e: np.ndarray) -> np.ndarray:
         slope, curvature = self._conjugate_derivatives()
-        self._target = -self.slack * self.price
-        self._ratio = self.price / self.slack
-        self._miss = e - slope + self.price[0] - self.price[1]
+        self._target = -self.slack * self.multiplier
+        self._ratio = self.multiplier / self.slack
+        self._miss = e - slope + self.multiplier[0] - self.multiplier[1]
         self._response = 1 / (curvature + self._ratio[0] + self._ratio[1])
         weighted = self.matrix * np.sqrt(self._response)[:, None]
         return weighted.T @ weighted
 
     def respond(self, change: np.ndarray) -> np.ndarray:
-        pull = self._target / self.slack
-        self._dual_step = step = self._response * (change + self._miss + pull[0] - pull[1])
+        rhs = self._target / self.slack
+        self._dual_step = step = self._response * (change + self._miss + rhs[0] - rhs[1])
         self._slack_step = np.array([step, -step])
-        self._price_step = pull - self._ratio * self._slack_step
+        self._multiplier_step = rhs - self._ratio * self._slack_step
         return step
 
 
@@ -153,11 +157,11 @@ class MaxNorm(Term):
     def start(self, product: float) -> None:
         self.dual = np.zeros(len(self.matrix))
         self.slack = np.full((2, len(self.matrix)), self.weight / self.degree)
-        self.price = product / self.slack
+        self.multiplier = product / self.slack
 
     def linearize(self, e: np.ndarray) -> np.ndarray:
-        self._target = -self.slack * self.price
-        self._ratio = ratio = self.slack / self.price
+        self._target = -self.slack * self.multiplier
+        self._ratio = ratio = self.slack / self.multiplier
         tilt = (ratio[0] - ratio[1]) @ self.matrix
         return (self.matrix.T * ratio.sum(axis=0)) @ self.matrix - np.outer(
             tilt, tilt / ratio.sum()
@@ -165,11 +169,11 @@ class MaxNorm(Term):
 
     def respond(self, change: np.ndarray) -> np.ndarray:
         signed = np.array([[1.0], [-1.0]]) * change
-        free = self._target / self.price + self._ratio * signed
+        free = self._target / self.multiplier + self._ratio * signed
         # The bound on |e| rises by what keeps the slacks' sum at the weight.
         rise = (free.sum() + (self.slack.sum() - self.weight)) / self._ratio.sum()
         self._slack_step = free - self._ratio * rise
-        self._price_step = rise - signed
+        self._multiplier_step = rise - signed
         self._dual_step = self._slack_step[0] - self._slack_step[1]
         return self._dual_step
 
@@ -181,7 +185,7 @@ class MaxNorm(Term):
 
 
 class EuclideanNorm(Term):
-    """weight · ‖e‖₂. The slack (weight, u) and the price (t, −e) lie in the second-order cone.
+    """weight · ‖e‖₂. The slack (weight, u) and the multiplier (t, −e) lie in the second-order cone.
 
     Steps use Nesterov and Todd's scaling, which maps both to one point. Their one product counts
     as ``degree`` many, or the other terms would push it against the boundary.
@@ -194,16 +198,19 @@ class EuclideanNorm(Term):
         self.dual = np.zeros(len(self.matrix))
         self.slack = np.append(self.weight, self.dual)
         height = self.degree * product / self.weight + 1.5 * np.linalg.norm(self.offset)
-        self.price = np.append(height, self.offset)
+        self.multiplier = np.append(height, self.offset)
 
     def linearize(self, e: np.ndarray) -> np.ndarray:
-        self._sizes = slack_size, price_size = _cone_size(self.slack), _cone_size(self.price)
-        slack, price = self.slack / slack_size, self.price / price_size
-        axis = price - slack
-        axis[0] = price[0] + slack[0]
-        self._axis = axis / math.sqrt(2 + 2 * (slack @ price))
-        self._stretch = price_size / slack_size
-        self._pull = -self.price
+        self._sizes = slack_size, multiplier_size = (
+            _cone_size(self.slack),
+            _cone_size(self.multiplier),
+        )
+        slack, multiplier = self.slack / slack_size, self.multiplier / multiplier_size
+        axis = multiplier - slack
+        axis[0] = multiplier[0] + slack[0]
+        self._axis = axis / math.sqrt(2 + 2 * (slack @ multiplier))
+        self._stretch = multiplier_size / slack_size
+        self._rhs = -self.multiplier
         self._bend = self._axis[1:] * math.sqrt(2 / (2 * self._axis[0] ** 2 - 1))
         bent = self.matrix - self._bend[:, None] * (self._bend @ self.matrix)
         return self.matrix.T @ bent / self._stretch
@@ -212,27 +219,27 @@ class EuclideanNorm(Term):
         root = math.sqrt(self._stretch)
         point = root * _boost(self._axis, self.slack, 1)
         first = _boost(self._axis, self._slack_step, 1)
-        second = -_boost(self._axis, self._price_step, -1)
+        second = -_boost(self._axis, self._multiplier_step, -1)
         head = self.degree * product + first @ second
         tail = first[0] * second[1:] + second[0] * first[1:]
         # Divide (head, tail) by the point, in the cone's Jordan algebra.
         quotient = np.empty(len(point))
         quotient[0] = (point[0] * head - point[1:] @ tail) / math.prod(self._sizes)
         quotient[1:] = (tail - quotient[0] * point[1:]) / point[0]
-        self._pull = root * _boost(self._axis, quotient, 1) - self.price
+        self._rhs = root * _boost(self._axis, quotient, 1) - self.multiplier
 
     def respond(self, change: np.ndarray) -> np.ndarray:
-        force = self._pull[1:] + change
+        force = self._rhs[1:] + change
         self._dual_step = step = (force - self._bend * (self._bend @ force)) / self._stretch
-        self._slack_step, self._price_step = np.zeros((2, len(self.slack)))
-        self._slack_step[1:], self._price_step[1:] = step, -change
+        self._slack_step, self._multiplier_step = np.zeros((2, len(self.slack)))
+        self._slack_step[1:], self._multiplier_step[1:] = step, -change
         height, lean = self._axis[0], self._axis[1:] @ force
-        self._price_step[0] = self._pull[0] - 2 * height * lean / (2 * height**2 - 1)
+        self._multiplier_step[0] = self._rhs[0] - 2 * height * lean / (2 * height**2 - 1)
         return step
 
     def longest(self) -> float:
         fall = 0.0
-        pairs = (self.slack, self._slack_step), (self.price, self._price_step)
+        pairs = (self.slack, self._slack_step), (self.multiplier, self._multiplier_step)
         for (point, step), size in zip(pairs, self._sizes, strict=True):
             seen = _boost(point / size, step, -1)
             fall = max(fall, (math.sqrt(seen[1:] @ seen[1:]) - seen[0]) / size)

@@ -1,4 +1,4 @@
-"""The engine behind the profile and the fit.
+"""Column generation with a proximal term: the engine behind the profile and the fit.
 
 Both are  min over x of  quadratic(x) + mean_i max_j g_ij(x),  with few variables and n · N
 convex pieces, of which about n + d matter. Each round searches all moves, which gives the
@@ -23,8 +23,8 @@ MAX_ITER = 200
 class Solution:
     """The best point and the best plan found: ``plan.bound`` ≤ minimum ≤ ``value``.
 
-    ``doubt`` estimates, without proof, how far ``value`` is from the minimum. ``jams`` counts
-    the restricted solves that ended far from their target.
+    ``error_estimate`` says, without proof, how far ``value`` is from the minimum. ``n_stalls``
+    counts the restricted solves that ended far from their target.
     """
 
     x: np.ndarray
@@ -33,8 +33,8 @@ class Solution:
     working_set: Moves
     status: str = "iteration_limit"
     n_iter: int = 0
-    doubt: float = np.inf
-    jams: int = 0
+    error_estimate: float = np.inf
+    n_stalls: int = 0
 
 
 def minimize(
@@ -58,15 +58,15 @@ def minimize(
     x, share, known = start, None, pieces.tops(pieces.values(start))
     attempts = 0  # At a certificate.
     room = (3 + len(x)) * n + 1000  # Each variable may need a move of every row to hold it.
-    caution = 3 * gap  # What the proximal term charges for a change of one length.
-    restraint = gap  # What it charged in the last round.
+    proximal_weight = 3 * gap  # What the proximal term charges for a change of one length.
+    proximal_term = gap  # What it charged in the last round.
     for best.n_iter in range(1, max_iter + 1):
         report_round(best.n_iter)
         gains, found = program.search(x, known[:n])
         excess = gains - known[:n]
         violation = float(excess.sum()) / n
         modelled = float(x @ (program.linear + program.penalty @ x / 2) + known.sum() / n)
-        promised = gap + (gap if share is None else max(best.value - modelled, 0.0))
+        predicted = gap + (gap if share is None else max(best.value - modelled, 0.0))
         if improved := modelled + violation < best.value:
             best.x, best.value = x, modelled + violation
             if program.is_unbounded(x, best.value, moves):
@@ -93,20 +93,22 @@ def minimize(
             best.working_set = moves = moves.join(found)
             pieces = program.pieces(moves)
         # Missing pieces and the proximal term both keep x from the optimum.
-        error = min(violation, promised) + restraint + 0.01 * gap
-        best.doubt = error + gap
+        error = min(violation, predicted) + proximal_term + 0.01 * gap
+        best.error_estimate = error + gap
         if stop is not None and stop(best):
             best.status = "stopped"
             break
 
         if share is not None:
-            if violation < 0.1 * promised and error < 0.003 * abs(best.value):
+            if violation < 0.1 * predicted and error < 0.003 * abs(best.value):
                 error *= 1e-4  # The working set looks complete, so save a search.
-            caution = min(caution * _caution_factor(violation / promised), 30 * error)
-        caution = max(caution, 1e-6 * goal)
-        if violation > 2 * promised:
-            x, violation = best.x, promised
-        damping = caution / program.lengths(best.x) ** 2
+            proximal_weight = min(
+                proximal_weight * _weight_factor(violation / predicted), 30 * error
+            )
+        proximal_weight = max(proximal_weight, 1e-6 * goal)
+        if violation > 2 * predicted:
+            x, violation = best.x, predicted
+        damping = proximal_weight / program.lengths(best.x) ** 2
         target = max((0.3 if improved else 0.05) * error, 0.1 * goal)
         # At a tiny gap, rounding hides nearly flat directions. If the bounds have failed to meet
         # there, start again from a wide gap. That can drift along a flat one, so not every time.
@@ -118,20 +120,20 @@ def minimize(
             x,
             best.x,
             damping,
-            gap=2 * max(violation + restraint + gap, target, retreat),
+            gap=2 * max(violation + proximal_term + gap, target, retreat),
             target=target,
             feasible=target <= goal,
         )
-        best.jams += gap > 10 * target
-        restraint = float(damping @ (x - best.x) ** 2)
+        best.n_stalls += gap > 10 * target
+        proximal_term = float(damping @ (x - best.x) ** 2)
     return best
 
 
-def _caution_factor(disappointment: float) -> float:
-    """Trust the working set more when the search took back little of the gain it promised."""
-    if disappointment > 2:
+def _weight_factor(shortfall: float) -> float:
+    """Trust the working set more when the search took back little of the predicted gain."""
+    if shortfall > 2:
         return 2.0
-    return 1.0 if disappointment > 0.4 else 1 / 6 if disappointment > 1e-3 else 1 / 50
+    return 1.0 if shortfall > 0.4 else 1 / 6 if shortfall > 1e-3 else 1 / 50
 
 
 def thinned_plan(program: Program, solution: Solution, tol: float) -> Plan:

@@ -111,7 +111,7 @@ class Design:
 def whiten(X: np.ndarray, *, intercept: bool, resist_outliers: bool = False) -> Design:
     """Whiten ``X``, and drop the directions in which it varies by rounding alone.
 
-    One wild row would squeeze all others together, below a solver's tolerances. With
+    One outlier would squeeze all others together, below a solver's tolerances. With
     ``resist_outliers`` such rows count for less, and it is the others that come out white.
     """
     X = without_residue(X)

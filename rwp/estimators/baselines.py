@@ -48,10 +48,10 @@ def _descend(
         coef = parts[:d] - parts[d:-1]
         f, g = X @ coef + parts[-1], pool @ coef + parts[-1]
         odds = np.exp(-np.abs(g))
-        doubt = odds / (1 + odds)
-        entropy = np.log1p(odds).sum() + np.abs(g) @ doubt
+        minority = odds / (1 + odds)
+        entropy = np.log1p(odds).sum() + np.abs(g) @ minority
         value = _LOSS.value(y, f).mean() + penalty * parts[:-1].sum() + weight * entropy
-        on_f, on_g = _LOSS.derivative(y, f) / len(y), -weight * g * doubt * (1 - doubt)
+        on_f, on_g = _LOSS.derivative(y, f) / len(y), -weight * g * minority * (1 - minority)
         slope = on_f @ X + on_g @ pool
         return value, np.concatenate([penalty + slope, penalty - slope, [on_f.sum() + on_g.sum()]])
 

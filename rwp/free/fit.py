@@ -212,19 +212,19 @@ class PenalisedFit:
     def _worst_case(
         self, coef: np.ndarray, f: np.ndarray, radius: float
     ) -> tuple[float, np.ndarray | None]:
-        """Return the price of a unit of cost, and moves that attain the model's worst case."""
+        """Return the budget's multiplier, and moves that attain the model's worst case."""
         form = self.form
         if radius == 0 or not coef.any():
             return 0.0 if radius else np.inf, np.zeros_like(self._X)
         size, slopes = form.size(coef), self.loss.derivative(self._y, f)
         if form.power == 2:
             spread = math.sqrt(np.mean(slopes**2))
-            price = size**2 + size * spread / (2 * math.sqrt(radius))
+            multiplier = size**2 + size * spread / (2 * math.sqrt(radius))
             lengths = math.sqrt(radius) * (slopes / spread if spread else np.ones(len(f)))
         else:
-            # Only rows where the loss is at its steepest repay the whole price.
-            price, steep = form.slope * size, np.abs(slopes) >= form.slope
+            # Only rows where the loss is at its steepest repay the cost of a move.
+            multiplier, steep = form.slope * size, np.abs(slopes) >= form.slope
             if not (steep.any() and self.loss.attains_minimum):
-                return price, None
+                return multiplier, None
             lengths = radius * np.sign(slopes) * steep / steep.mean()
-        return price, np.outer(lengths, form.steepest(coef))
+        return multiplier, np.outer(lengths, form.steepest(coef))

@@ -105,8 +105,8 @@ def project_moments(
         gap = upper[active] - lower[active]
         floor = 0.1 * tol * lower[active]
         # Until there is a plan, the last step's scale stands in for the gap.
-        doubt = np.where(gap < np.inf, gap, lower[active] + np.vecdot(point.sigma, point.sigma))
-        weight = np.maximum(np.minimum(barrier[active], 0.1 * doubt), floor)
+        error = np.where(gap < np.inf, gap, lower[active] + np.vecdot(point.sigma, point.sigma))
+        weight = np.maximum(np.minimum(barrier[active], 0.1 * error), floor)
         unfinished = gap > tol * lower[active]
         active, weight = active[unfinished], weight[unfinished]
         if len(active):

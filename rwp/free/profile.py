@@ -45,10 +45,10 @@ def free_profile(
             lower = upper = np.inf
             shifts, multiplier = 0 * shifts, np.append(0 * multiplier, -np.sign(miss))
         else:
-            price = miss / steepness if steepness else 0.0
-            common = price * local @ form.inverse
-            lower, upper, shifts = lower + price * miss, upper + price * miss, shifts + common
-            multiplier = np.append(multiplier, -2 * price - multiplier @ (mean + common))
+            step = miss / steepness if steepness else 0.0
+            common = step * local @ form.inverse
+            lower, upper, shifts = lower + step * miss, upper + step * miss, shifts + common
+            multiplier = np.append(multiplier, -2 * step - multiplier @ (mean + common))
     result = FreeProfileResult(
         value=lower,
         lower=lower,

@@ -1,7 +1,7 @@
 """How far the region {coef : R_n(coef) ≤ radius} reaches in a direction.
 
 The region is the set of models that fit some plan within the budget best. So this climbs over
-plans, by Frank and Wolfe's method: find the plan that pulls the fit farthest to first order, mix
+plans, by Frank and Wolfe's method: find the plan that moves the fit farthest to first order, mix
 it in, and refit. Every point visited is in the region, but the last may be only a local extreme.
 """
 
@@ -30,7 +30,7 @@ class _Point(NamedTuple):
     Z: np.ndarray
     f: np.ndarray
     moment: np.ndarray
-    stiffness: np.ndarray
+    hessian: np.ndarray
 
 
 def farthest(request: Request, radius: float, direction: np.ndarray) -> np.ndarray | None:
@@ -38,12 +38,14 @@ def farthest(request: Request, radius: float, direction: np.ndarray) -> np.ndarr
     search, basis = with_plans(request.problem).search, request.problem.design.basis
     n, center = search.sample.n_labeled, request.pilot.coef
     moves, mass = search.stay(), np.full(n, 1 / n)
-    point, price = _evaluate(request, center, moves, mass), 0.0
+    point, multiplier = _evaluate(request, center, moves, mass), 0.0
     for _ in range(_MAX_CLIMBS):
-        response = _solve(point.stiffness, direction @ basis)
+        response = _solve(point.hessian, direction @ basis)
         influence = point.Z @ response
-        found = attack(search, point.f, radius, tol=_TOL / 3, factor=influence, price=price)
-        price, offered = found.price, found.plan.moves
+        found = attack(
+            search, point.f, radius, tol=_TOL / 3, factor=influence, multiplier=multiplier
+        )
+        multiplier, offered = found.multiplier, found.plan.moves
         offered_mass = found.plan.share / n
         slope = search.loss.derivative(offered.label, point.f[offered.column])
         promise = -offered_mass @ (slope * influence[offered.column])
@@ -94,7 +96,7 @@ def _refit(request: Request, coef: np.ndarray, moves: Moves, mass: np.ndarray) -
     basis, point = request.problem.design.basis, _evaluate(request, coef, moves, mass)
     unit = _unit(request)
     for _ in range(_MAX_NEWTON_STEPS):
-        step, miss = _solve(point.stiffness, point.moment), np.linalg.norm(point.moment)
+        step, miss = _solve(point.hessian, point.moment), np.linalg.norm(point.moment)
         if miss <= 1e-7 * unit and (
             np.linalg.norm(step) <= 1e-7 * unit or _is_far(request, point.coef)
         ):
@@ -115,17 +117,17 @@ def _evaluate(request: Request, coef: np.ndarray, moves: Moves, mass: np.ndarray
     program = estimating_equation(problem, coef, problem.intercept, request.ridge).program
     Z, f = program.Z, program.f
     arrived, there = Z[moves.column], f[moves.column]
-    pull = -mass * loss.derivative(moves.label, there)
-    stiffness = (arrived.T * (mass * loss.curvature(moves.label, there))) @ arrived
+    scores = -mass * loss.derivative(moves.label, there)
+    hessian = (arrived.T * (mass * loss.curvature(moves.label, there))) @ arrived
     if request.problem.fit_intercept and loss.classification:
         # The mean at which z is centred is weighted by the curvature, so it moves with the model.
         own, h = f[sample.labeled], _THIRD_DERIVATIVE_STEP
         change = (loss.curvature(sample.y, own + h) - loss.curvature(sample.y, own - h)) / (2 * h)
         change /= loss.curvature(sample.y, own).sum() + 1e-300
-        stiffness += pull.sum() * (Z[sample.labeled].T * change) @ Z[sample.labeled]
+        hessian += scores.sum() * (Z[sample.labeled].T * change) @ Z[sample.labeled]
     basis, ridge = request.problem.design.basis, request.ridge
-    moment = pull @ arrived - ridge * coef @ basis
-    return _Point(coef, Z, f, moment, stiffness + ridge * basis.T @ basis)
+    moment = scores @ arrived - ridge * coef @ basis
+    return _Point(coef, Z, f, moment, hessian + ridge * basis.T @ basis)
 
 
 def _solve(matrix: np.ndarray, vector: np.ndarray) -> np.ndarray:

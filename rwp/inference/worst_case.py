@@ -236,7 +236,7 @@ def _worst_case(
         upper=upper,
         status="optimal" if found.certified else "iteration_limit",
         n_iter=found.n_iter,
-        multiplier=found.price,
+        multiplier=found.multiplier,
         plan=plan_matrix(found.plan, problem.sample),
         radius=radius,
         coef=coef,

@@ -1,7 +1,8 @@
 """The plan within a budget that does most for a given score.
 
-Its dual has one variable, the price of transport. Each search at a price gives a plan, which is a
-line below the dual, and the next price is where the lines on either side of the budget cross.
+Its dual has one variable, the budget's multiplier λ, and is solved by cutting planes. Each search
+gives a plan, which is a line below the dual. The next λ is where the lines on either side of the
+budget cross.
 """
 
 from typing import NamedTuple
@@ -18,7 +19,7 @@ class Attack(NamedTuple):
 
     plan: Plan
     upper: float
-    price: float
+    multiplier: float
     certified: bool
     n_iter: int
 
@@ -38,11 +39,11 @@ def attack(
     *,
     tol: float,
     factor: np.ndarray | None = None,
-    price: float = 0.0,
+    multiplier: float = 0.0,
 ) -> Attack:
     """Maximise the mean score of `MoveSearch.best` at a mean cost of at most ``radius``.
 
-    ``price`` is a first guess. ``tol`` is relative to the gain over leaving every row in place.
+    ``multiplier`` is a first guess. ``tol`` is relative to the gain over leaving every row in place.
     """
     stay, loss = search.stay(), search.loss
     if factor is None:
@@ -52,12 +53,12 @@ def attack(
     cheap, dear = _Reply(stay, float(own.mean()), 0.0), None
     if radius == 0:
         return Attack(_mix(cheap, None, radius), cheap.score, np.inf, True, 0)
-    best = Attack(_mix(cheap, None, radius), np.inf, price, False, 0)
+    best = Attack(_mix(cheap, None, radius), np.inf, multiplier, False, 0)
     for n_iter in range(1, MAX_ITER + 1):
-        reply = _reply(search, f, price, own, factor)
-        upper = reply.score + (price * (radius - reply.cost) if price else 0.0)
+        reply = _reply(search, f, multiplier, own, factor)
+        upper = reply.score + (multiplier * (radius - reply.cost) if multiplier else 0.0)
         if upper < best.upper:
-            best = best._replace(upper=upper, price=price)
+            best = best._replace(upper=upper, multiplier=multiplier)
         cheap, dear = (reply, dear) if reply.cost <= radius else (cheap, reply)
         plan = _mix(cheap, dear, radius)
         # A dear reply's gains are small differences of large scores and charges.
@@ -67,21 +68,23 @@ def attack(
         if certified:
             break
         if dear is None:
-            price = price / 3 if n_iter < 3 else 0.0
+            multiplier = multiplier / 3 if n_iter < 3 else 0.0
         else:
-            price = max((dear.score - cheap.score) / (dear.cost - cheap.cost), 0.0)
+            multiplier = max((dear.score - cheap.score) / (dear.cost - cheap.cost), 0.0)
     return best
 
 
 def _reply(
-    search: MoveSearch, f: np.ndarray, price: float, own: np.ndarray, factor: np.ndarray | None
+    search: MoveSearch, f: np.ndarray, multiplier: float, own: np.ndarray, factor: np.ndarray | None
 ) -> _Reply:
-    gains, found = search.best(f, price, own, factor)
+    gains, found = search.best(f, multiplier, own, factor)
     n = len(own)
     chosen = np.arange(n)
     chosen[found.row] = n + np.arange(len(found.row))
     cost = float(found.cost.sum()) / n
-    return _Reply(search.stay().join(found).take(chosen), float(gains.mean()) + price * cost, cost)
+    return _Reply(
+        search.stay().join(found).take(chosen), float(gains.mean()) + multiplier * cost, cost
+    )
 
 
 def _mix(cheap: _Reply, dear: _Reply | None, radius: float) -> Plan:

@@ -31,7 +31,7 @@ class Arrivals:
         self,
         found: Moves,
         f: np.ndarray,
-        price: float,
+        multiplier: float,
         floor: np.ndarray,
         most: int,
         factor: np.ndarray | None = None,
@@ -42,7 +42,7 @@ class Arrivals:
         """
         loss, y = self._loss, self._labels[:, None]
         excess = (loss.value(y, f) if factor is None else factor * loss.residual(y, f))[self._label]
-        excess -= price * self._costs
+        excess -= multiplier * self._costs
         excess -= (floor + 1e-12 * np.abs(floor))[:, None]  # A tie is a move that is known.
         excess[self._barred] = -np.inf
         rows = np.concatenate([group[excess[group].argmax(axis=0)] for group in self._groups])

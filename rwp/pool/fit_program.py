@@ -56,7 +56,7 @@ class FitProgram:
         reach = min(max(radius, search.near_cost), search.far_cost) / search.far_cost
         # λδ never exceeds the null value, and λ is near the loss that a unit of cost can buy.
         typical_cost = 0.5 * search.far_cost * reach ** (1 - 1 / search.geometry.power)
-        self._typical_price = self.scale / max(typical_cost, 3 * self.linear[-1])
+        self._typical_multiplier = self.scale / max(typical_cost, 3 * self.linear[-1])
 
     @np.errstate(over="ignore", invalid="ignore")  # A step that overflows is shortened.
     def solve(self, *, tol: float, max_iter: int) -> Solution:
@@ -106,7 +106,7 @@ class FitProgram:
         def has_stalled(best: Solution) -> bool:
             values.append(best.value)
             idle = len(values) > patience and best.value > values[-patience] - tol * abs(best.value)
-            return self._curved and (idle or best.jams > 2)
+            return self._curved and (idle or best.n_stalls > 2)
 
         return minimize(self, start, moves, gap=gap, tol=tol, max_iter=max_iter, stop=has_stalled)
 
@@ -137,7 +137,7 @@ class FitProgram:
         if not self._loss.is_built_in:  # It may be exponential, and then no row may be far out.
             step /= max(np.abs(self._Z @ step).max(initial=0.0) / (3 * self._spread), 1.0)
         x[:-1] -= step
-        x[-1] = self._typical_price if 0 < self._radius < np.inf else 0.0
+        x[-1] = self._typical_multiplier if 0 < self._radius < np.inf else 0.0
         return x
 
     def pieces(self, moves: Moves) -> Pieces:
@@ -189,12 +189,12 @@ class FitProgram:
         return Arrivals(self._search) if pays else None
 
     def _best_moves(
-        self, f: np.ndarray, price: float, floor: np.ndarray
+        self, f: np.ndarray, multiplier: float, floor: np.ndarray
     ) -> tuple[np.ndarray, Moves]:
         if self._radius > 0:
-            gains, moves = self._search.best(f, price, floor)
+            gains, moves = self._search.best(f, multiplier, floor)
             if self._arrivals is not None and len(moves.row):
-                moves = self._arrivals.beside(moves, f, price, floor, len(self.linear) // 2)
+                moves = self._arrivals.beside(moves, f, multiplier, floor, len(self.linear) // 2)
             return gains, moves
         stay = self._search.stay()
         stay = stay._replace(anchor=f[stay.column])
@@ -243,7 +243,7 @@ class FitProgram:
 
     def lengths(self, x: np.ndarray) -> np.ndarray:
         lengths = np.full(len(x), max(self._spread, float(np.sqrt(x[:-1] @ x[:-1]))))
-        lengths[-1] = max(x[-1], 0.1 * self._typical_price)
+        lengths[-1] = max(x[-1], 0.1 * self._typical_multiplier)
         return lengths
 
     def resolution(self, x: np.ndarray) -> float:

@@ -47,12 +47,12 @@ class ProfileDraws:
         while True:
             level = weighted_rank(self.lower, self.weights, rank)
             bar = level * (1 + _ROUGH * roughly)
-            doubtful = np.flatnonzero((self.lower <= level) & (bar < self.upper) & ~self._settled)
-            if len(doubtful) == 0:
+            undecided = np.flatnonzero((self.lower <= level) & (bar < self.upper) & ~self._settled)
+            if len(undecided) == 0:
                 break
             # Draws not yet searched may still move the level, so they go before any exact solve.
-            fresh = doubtful[~self._searched[doubtful]]
-            self._refine(fresh[0] if len(fresh) else doubtful[self.lower[doubtful].argmax()], bar)
+            fresh = undecided[~self._searched[undecided]]
+            self._refine(fresh[0] if len(fresh) else undecided[self.lower[undecided].argmax()], bar)
         report_stage()
         most = weighted_rank(self.upper, self.weights, rank)
         if not roughly and most > (1 + 2 * _ROUGH) * level:
@@ -104,10 +104,10 @@ class ProfileDraws:
 
         def is_enough(best: Solution) -> bool:
             values.append(value := -best.value)
-            if len(values) > _IDLE_ROUNDS and best.doubt < _IDLE * value:
+            if len(values) > _IDLE_ROUNDS and best.error_estimate < _IDLE * value:
                 self._settled[draw] = value < (1 + _IDLE) * values[-_IDLE_ROUNDS]
-            doubt = min(best.doubt, self.upper[draw] - value)
-            is_rough = not self._searched[draw] and doubt < _ROUGH * value
+            error = min(best.error_estimate, self.upper[draw] - value)
+            is_rough = not self._searched[draw] and error < _ROUGH * value
             return is_rough or value >= ceiling or self._settled[draw]
 
         tol, max_iter = problem.tol, problem.max_iter

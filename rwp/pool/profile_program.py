@@ -98,7 +98,7 @@ class ProfileProgram:
         return minimize(self, start, stay, gap=gap, tol=tol, max_iter=max_iter, stop=stop)
 
     def _first_length(self, distance: float) -> float:
-        """Guess ‖λ‖ as the price at which moves just long enough begin to pay."""
+        """Guess ‖λ‖ as the size at which moves just long enough begin to pay."""
         near, far = self._search.near_cost, self._search.far_cost
         power = self._search.geometry.power
         step = min(max(distance, (near / far) ** (1 / power)), 1.0)
@@ -134,11 +134,11 @@ class ProfileProgram:
         self, pieces: Pieces, share: np.ndarray, x: np.ndarray, needed: float = -np.inf
     ) -> Plan:
         miss = pieces.matrix @ share / self.n_rows + self.linear
-        # A plan that uses wild rows sums large moments, which round in proportion.
+        # A plan that uses outliers sums large moments, which round in proportion.
         size = max((np.abs(pieces.matrix) @ share).max() / self.n_rows, 1.0)
         if not np.abs(miss).max() <= _FEASIBILITY * size:
             return Plan(pieces.moves, share, -np.inf)
-        # What is left of the miss is charged at the multiplier's price.
+        # What is left of the miss is charged at the multiplier.
         cost = float(pieces.moves.cost @ share) / self.n_rows + abs(float(x @ miss))
         return Plan(pieces.moves, share, -cost)
 

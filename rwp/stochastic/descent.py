@@ -31,7 +31,7 @@ _SMALL_GAP, _LARGE_GAP = 0.02, 0.1
 # A run restarts only at a value below this share of the null model's.
 _RESTART_BELOW, _MAX_RESTARTS = 0.25, 3
 # Each restart shortens the steps of λ by this factor. Its noise keeps it above its optimum.
-_PRICE_DAMPING = 0.15
+_MULTIPLIER_DAMPING = 0.15
 _MAX_FINISHES = 10
 _FINISH_NOTE = (
     f"The descent ended more than {_SMALL_GAP:.0%} above its lower bound, so this model comes "
@@ -134,10 +134,10 @@ class _Shortlisted(FitProgram):
         self._moves = moves.take(np.argsort(moves.row, kind="stable"))
 
     def _best_moves(
-        self, f: np.ndarray, price: float, floor: np.ndarray
+        self, f: np.ndarray, multiplier: float, floor: np.ndarray
     ) -> tuple[np.ndarray, Moves]:
         moves = self._moves._replace(anchor=f[self._moves.column])
-        gains = self._loss.value(moves.label, moves.anchor) - price * moves.cost
+        gains = self._loss.value(moves.label, moves.anchor) - multiplier * moves.cost
         table = gains.reshape(self.n_rows, -1)
         best = table.argmax(axis=1) + table.shape[1] * np.arange(self.n_rows)
         return np.maximum(gains[best], floor), moves.take(best[gains[best] > floor])
@@ -178,7 +178,7 @@ class Descent:
     def iterates(self) -> Iterator[np.ndarray]:
         """Yield the answer after each step, without end. The first step is from the null model."""
         start = self._program.null.copy()
-        start[-1] = 10 * self._program.lengths(start)[-1]  # The typical price of a move.
+        start[-1] = 10 * self._program.lengths(start)[-1]  # A typical multiplier.
         if self._options.adaptive:
             return self._adaptive_iterates(start, np.ones(len(start)))
         return plain_steps(self._gradient, start, self._options.step_size)
@@ -220,7 +220,7 @@ class Descent:
             for restart in range(_MAX_RESTARTS):
                 if _is_close(best) or not 0 < best.value < _RESTART_BELOW * self._scale:
                     break
-                best = self._restart(best, _PRICE_DAMPING ** (restart + 1))
+                best = self._restart(best, _MULTIPLIER_DAMPING ** (restart + 1))
             if options.n_steps >= SGD.n_steps:  # Whoever cuts a run short wants to see its end.
                 best = self._finish(best)
         gap, bias = best.value - best.plan.bound, self.smoothed.smoothing * self._log_moves
@@ -253,7 +253,7 @@ class Descent:
                 best, self.notes = replace(best, x=x, value=value), (_FINISH_NOTE,)
         return best
 
-    def _restart(self, last: Solution, price_damping: float) -> Solution:
+    def _restart(self, last: Solution, multiplier_damping: float) -> Solution:
         """Run on from ``last`` at the scale of its value, and keep the better of each bound.
 
         With little noise the optimum is far below the null model's loss, and a smoothing and steps
@@ -261,7 +261,7 @@ class Descent:
         """
         self.smoothed.smoothing = _BIAS * last.value / self._log_moves
         damping = np.full(len(last.x), np.sqrt(last.value / self._scale))
-        damping[-1] = price_damping
+        damping[-1] = multiplier_damping
         again = self._run(self._adaptive_iterates(last.x, damping))
         return replace(
             again if again.value < last.value else last,

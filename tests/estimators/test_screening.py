@@ -11,7 +11,7 @@ from tests.reference import Dense
 
 @pytest.mark.parametrize("radius", ["auto", "cv", "rwp", 0.01])
 @pytest.mark.parametrize("code", [30, -999])
-def test_a_wild_unlabeled_value_changes_nothing(radius, code):
+def test_an_outlying_unlabeled_value_changes_nothing(radius, code):
     X, y, _ = random_problem(0, n=40, pool=200, d=3)
     rows = np.flatnonzero(np.isnan(y))[[0, 50]]
     X[rows, 1] = code
@@ -69,14 +69,14 @@ def test_every_command_screens_the_pool(command, tmp_path):
 def test_a_huge_value_in_any_row_leaves_the_profile_right(value):
     X, y = rwp.GaussianLinearModel([1.0, 0.0, -0.5]).sample(12, 36, 0)
     for row in range(12, 18):
-        wild = X.copy()
-        wild[row, 0] = value
-        tested = rwp.profile_test(wild, y, [1, 0, 0], n_resamples=1, rng=0).statistic
-        assert tested == rwp.wasserstein_profile(wild, y, [1, 0, 0], intercept="free").value
-        # The row's moment is as large as its cost, so it helps in one direction at a fixed price.
-        wild[row, 0] = 1e3
+        spoiled = X.copy()
+        spoiled[row, 0] = value
+        tested = rwp.profile_test(spoiled, y, [1, 0, 0], n_resamples=1, rng=0).statistic
+        assert tested == rwp.wasserstein_profile(spoiled, y, [1, 0, 0], intercept="free").value
+        # The row's moment is as large as its cost, so it helps in one direction at a fixed rate.
+        spoiled[row, 0] = 1e3
         assert tested == pytest.approx(
-            Dense(wild, y).profile(np.array([1, 0, 0]), "free"), rel=0.02
+            Dense(spoiled, y).profile(np.array([1, 0, 0]), "free"), rel=0.02
         )
 
 

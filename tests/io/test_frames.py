@@ -181,7 +181,7 @@ def test_numbered_columns_in_another_order_are_matched_or_refused(plain):
         rwp.SSLDRORegressor(0).fit(X, y).predict(turned)
 
 
-def test_a_wild_value_is_reported_under_its_own_column(plain):
+def test_an_outlier_is_reported_under_its_own_column(plain):
     X = plain[0].assign(kind=["u", "v", "w"] * 30)[["kind", "a", "b"]]
     X.iloc[70, 2] = 1e9
     with pytest.warns(UserWarning, match="row 70 .* in column 'b'"):

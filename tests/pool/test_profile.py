@@ -100,7 +100,7 @@ def test_threads_change_nothing():
     assert (one.status, one.value) == ("optimal", two.value)
 
 
-def test_plans_that_use_wild_rows_are_certified():
+def test_plans_that_use_outliers_are_certified():
     for seed in range(150):
         X, y, coef = random_problem(seed, n=40, pool=260, d=5)
         X[np.random.default_rng(seed).integers(300, size=3)] *= 1e4

@@ -25,9 +25,9 @@ def test_finds_the_best_allowed_move(finder, kind, loss, cost, d):
     direction = np.random.default_rng(0).normal(size=d)
     scores = [(None, dense.losses(coef, 0)), (X @ direction, dense.moments(coef, None) @ direction)]
     for factor, score in scores:
-        for price in (0.0, 0.3, 30.0):
-            expected = np.where(dense.allowed, score - price * dense.costs, -np.inf)
-            gains, moves = search.best(X @ coef, price, np.full(70, -np.inf), factor)
+        for multiplier in (0.0, 0.3, 30.0):
+            expected = np.where(dense.allowed, score - multiplier * dense.costs, -np.inf)
+            gains, moves = search.best(X @ coef, multiplier, np.full(70, -np.inf), factor)
             np.testing.assert_allclose(gains, expected.max(axis=1), atol=1e-10)
             np.testing.assert_allclose(gains, expected[moves.row, moves.column], atol=1e-10)
             np.testing.assert_allclose(moves.cost, dense.costs[moves.row, moves.column])
@@ -46,10 +46,10 @@ def check_against_every_move(X, y, coef, loss, cost, n_jobs=None):
     f, labels = centered @ coef, sample.y[:, None]
     tilt = centered @ np.random.default_rng(0).normal(size=X.shape[1])
     for factor, scores in [(None, loss.value(labels, f)), (tilt, tilt * loss.residual(labels, f))]:
-        for price in (0.05, 0.7, 3.0, 40.0):
-            expected = (scores - price * costs).max(axis=1)
+        for multiplier in (0.05, 0.7, 3.0, 40.0):
+            expected = (scores - multiplier * costs).max(axis=1)
             for floor in (np.full(len(labels), -np.inf), expected - 1e-7 * (1 + abs(expected))):
-                gains, _ = search.best(f, price, floor, factor)
+                gains, _ = search.best(f, multiplier, floor, factor)
                 np.testing.assert_allclose(gains, expected, rtol=1e-10, atol=1e-10)
     return search
 
@@ -79,7 +79,7 @@ def test_blocks_take_over_in_high_dimension(monkeypatch, loss, cost):
     assert search._finder._blocks is not None
 
 
-@pytest.mark.parametrize("distortion", ["offset", "far clusters", "wild row"])
+@pytest.mark.parametrize("distortion", ["offset", "far clusters", "outlier"])
 def test_single_precision_hides_no_move(finder, distortion):
     X, y, coef = random_problem(3, n=50, pool=700, d=12)
     coef[0] = 0.0

@@ -129,13 +129,13 @@ def test_a_step_touches_as_many_moves_whatever_the_size_of_the_pool(monkeypatch)
 def test_sgd_reaches_the_smoothed_optimum_of_cvxpy(loss, ridge):
     X, y = make_data(loss, n=12, n_rows=30)
     labeled, mask = np.flatnonzero(~np.isnan(y)), allowed_mask(y, loss)
-    coef, intercept, price = cp.Variable(2), cp.Variable(), cp.Variable(nonneg=True)
+    coef, intercept, multiplier = cp.Variable(2), cp.Variable(), cp.Variable(nonneg=True)
     tops = []
     for row, open_to in zip(labeled, mask, strict=True):
         f, costs = X[open_to] @ coef + intercept, np.square(X[open_to] - X[row]).sum(axis=1)
         losses = cp.logistic(-y[row] * f) if loss == "logistic" else cp.square(y[row] - f)
-        tops.append(0.1 * cp.log_sum_exp((losses - price * costs) / 0.1))
-    objective = 0.1 * price + sum(tops) / len(tops) + ridge / 2 * cp.sum_squares(coef)
+        tops.append(0.1 * cp.log_sum_exp((losses - multiplier * costs) / 0.1))
+    objective = 0.1 * multiplier + sum(tops) / len(tops) + ridge / 2 * cp.sum_squares(coef)
     optimum = cp.Problem(cp.Minimize(objective)).solve()
     fit = solve(X, y, 0.1, loss=loss, ridge=ridge, solver=SGD(smoothing=0.1), rng=0)
     reached = dense_objective(point_of(fit), X, y, 0.1, 0.1, loss, ridge=ridge)
