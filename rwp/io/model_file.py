@@ -5,22 +5,69 @@ later release must still read each version: tests/released keeps samples.
 """
 
 import json
-import sys
-from collections.abc import Callable, Mapping
+import math
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
+from msgspec import Meta, Struct, ValidationError, convert, structs
 
 from rwp import __version__
 from rwp._files import replacing
 from rwp.data.sample import MAX_FEATURES
 from rwp.io.saved_model import SavedModel
 from rwp.io.schema import Categories, Quantity, Schema
+from rwp.io.wording import quote
 
 FORMAT, FORMAT_VERSION = "rwp-model", 2
 MAX_BYTES = 50_000_000
+
+
+# These state the file's format, and so have no defaults and never change.
+class _Number(Struct, tag_field="kind", tag="number"):
+    column: str
+    fill: float | None
+    indicator: bool
+    unit: str
+    date_order: Literal["dmy", "mdy"] | None
+
+
+class _Date(_Number, tag="date"): ...
+
+
+class _Duration(_Number, tag="duration"): ...
+
+
+class _Category(Struct, tag_field="kind", tag="category"):
+    column: str
+    categories: Annotated[tuple[str, ...], Meta(min_length=1, max_length=MAX_FEATURES)]
+    pooled: bool
+    shares: tuple[float, ...] | None
+
+
+class _Version2(Struct):
+    version: Literal[2]
+    classes: tuple[str | bool | int | float, ...] | None
+    link: str
+    intercept: float | list[float]
+    coef: dict[str, float | list[float]]
+    named: bool
+    missing: tuple[str, ...]
+    columns: Annotated[list[_Number | _Date | _Duration | _Category], Meta(min_length=1)]
+    about: dict[str, Any]
+
+
+class _Term(Struct):
+    column: str | None
+    coef: float | Annotated[dict[str, float], Meta(min_length=1)]
+
+
+class _Version1(Struct):
+    version: Literal[1]
+    terms: Annotated[list[_Term], Meta(min_length=1)]
+    intercept: float
+    has_probabilities: bool
 
 
 def save_model(model: Any, path: str | Path) -> None:
@@ -51,7 +98,7 @@ def save_model(model: Any, path: str | Path) -> None:
         _from_version_2(json.loads(text))
         if len(text) > MAX_BYTES:
             raise ValueError(f"it would take more than {MAX_BYTES:,} bytes")
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, ValidationError) as error:
         raise ValueError(f"The model cannot be saved: {error}.") from None
     path = Path(path)
     if not path.parent.is_dir():
@@ -74,7 +121,7 @@ def load_model(path: str | Path) -> SavedModel:
     if len(text) > MAX_BYTES:
         raise ValueError(f"{path} is not an rwp model: it has more than {MAX_BYTES:,} bytes.")
     try:
-        content = json.loads(text)
+        content = json.loads(text, parse_float=_finite, parse_constant=_finite, parse_int=_whole)
     except (ValueError, RecursionError) as error:
         raise ValueError(
             f"{path} is damaged, or is not an rwp model: it is not JSON ({error}). {remedy}"
@@ -88,9 +135,8 @@ def load_model(path: str | Path) -> SavedModel:
             f"format {FORMAT_VERSION}) can read. Upgrade rwp."
         )
     try:
-        _entry(content, "version", lambda v: type(v) is int and v >= 1, "a positive integer")
         return _from_version_1(content) if version == 1 else _from_version_2(content)
-    except ValueError as error:
+    except (ValueError, ValidationError) as error:
         raise ValueError(f"{path} is damaged: {str(error).rstrip('.')}. {remedy}") from None
 
 
@@ -103,147 +149,87 @@ def _weights(schema: Schema, coef: Any, intercept: Any) -> dict[str, Any]:
         "intercept": np.asarray(intercept, dtype=float).tolist(),
         "coef": dict(zip(schema.names, np.asarray(coef, dtype=float).tolist(), strict=True)),
         "named": schema.named,
-        "missing": list(schema.missing),
-        "columns": json.loads(json.dumps(columns)),  # With lists for tuples.
+        "missing": schema.missing,
+        "columns": columns,
     }
 
 
-def _entry(content: Mapping[str, Any], key: str, holds: Callable[[Any], Any], expected: str) -> Any:
-    if key not in content or not holds(content[key]):
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{quote(text)} is not a finite number")
+    return number
+
+
+def _whole(text: str) -> int:
+    _finite(text)
+    return int(text)
+
+
+def _require(holds: bool, key: str, expected: str) -> None:
+    """Check what an entry's type cannot say."""
+    if not holds:
         raise ValueError(f'"{key}" must be {expected}')
-    return content[key]
 
 
-def _from_version_2(content: Mapping[str, Any]) -> SavedModel:
-    classes = _entry(
-        content, "classes", _are_classes, "null, or different texts, numbers or booleans"
-    )
-    width = len(classes) if classes and len(classes) > 2 else None
-    links = ["identity", *(["logit", *["softmax"] * bool(width)] if classes else ["log"])]
-    columns = _entry(content, "columns", _are_objects, "a list of objects")
-    schema = Schema(
-        tuple(map(_feature, columns)),
-        _entry(content, "named", _is_flag, "true or false"),
-        tuple(_entry(content, "missing", _are_texts, "a list of texts")),
-    )
+def _from_version_2(content: dict[str, Any]) -> SavedModel:
+    file = convert(content, _Version2)
+    schema = Schema(tuple(map(_feature, file.columns)), file.named, file.missing)
+    classes, links = file.classes, ["identity", "log"]
+    shape: tuple[int, ...] = ()
+    if classes is not None:
+        kinds = set(map(type, classes))
+        alike = len(kinds) == 1 or kinds == {int, float}
+        different = len(set(classes)) == len(classes) >= 2
+        _require(alike and different, "classes", "null, or different texts, numbers or booleans")
+        links = ["identity", "logit"]
+        if len(classes) > 2:
+            links, shape = [*links, "softmax"], (len(classes),)
 
     def is_weight(value: Any) -> bool:
-        return _is_number(value) if width is None else _are_numbers(value, width)
+        return np.shape(value) == shape and bool(np.isfinite(value).all())
 
-    def is_coef(value: Any) -> bool:
-        return (
-            isinstance(value, dict)
-            and value.keys() == set(schema.names)
-            and all(map(is_weight, value.values()))
-        )
-
-    weight = "a finite number" if width is None else "a finite number for each class"
-    coef = _entry(content, "coef", is_coef, f"a map from each feature's name to {weight}")
-    intercept = _entry(content, "intercept", is_weight, weight)
-    return SavedModel(
-        schema,
-        np.array([coef[name] for name in schema.names], dtype=float),
-        intercept if width is None else np.array(intercept, dtype=float),
-        classes and tuple(classes),
-        _entry(content, "link", links.__contains__, " or ".join(links)),
-        _entry(content, "about", lambda value: isinstance(value, dict), "an object"),
-    )
+    weight = "a finite number for each class" if shape else "a finite number"
+    complete = file.coef.keys() == set(schema.names) and all(map(is_weight, file.coef.values()))
+    _require(complete, "coef", f"a map from each feature's name to {weight}")
+    _require(is_weight(file.intercept), "intercept", weight)
+    _require(file.link in links, "link", " or ".join(links))
+    coef = np.array([file.coef[name] for name in schema.names])
+    intercept = np.array(file.intercept) if shape else file.intercept
+    return SavedModel(schema, coef, intercept, classes, file.link, file.about)
 
 
-def _feature(entry: Mapping[str, Any]) -> Quantity | Categories:
-    kinds = ("number", "date", "duration", "category")
-    column = _entry(entry, "column", _is_text, "text")
-    if (kind := _entry(entry, "kind", kinds.__contains__, " or ".join(kinds))) != "category":
-        return Quantity(
-            column,
-            kind,
-            _entry(entry, "fill", lambda v: v is None or _is_number(v), "null or a finite number"),
-            _entry(entry, "indicator", _is_flag, "true or false"),
-            _entry(entry, "unit", _is_text, "text"),
-            _entry(entry, "date_order", (None, "dmy", "mdy").__contains__, "null, dmy or mdy"),
-        )
-    words = _entry(
-        entry, "categories", _are_categories, f"at most {MAX_FEATURES:,} different texts"
-    )
-    pooled = _entry(entry, "pooled", _is_flag, "true or false")
-    shares = _entry(
-        entry,
-        "shares",
-        lambda value: value is None or (not pooled and _are_numbers(value, len(words))),
-        "null or, without pooling, a number for each category",
-    )
-    return Categories(column, tuple(words), pooled, shares and tuple(shares))
+def _feature(entry: _Number | _Category) -> Quantity | Categories:
+    if isinstance(entry, _Number):
+        return Quantity(kind=str(entry.__struct_config__.tag), **structs.asdict(entry))
+    size = len(entry.categories)
+    _require(len(set(entry.categories)) == size, "categories", "different texts")
+    suits = entry.shares is None or (not entry.pooled and len(entry.shares) == size)
+    _require(suits, "shares", "null or, without pooling, a number for each category")
+    return Categories(**structs.asdict(entry))
 
 
-def _from_version_1(content: Mapping[str, Any]) -> SavedModel:
+def _from_version_1(content: dict[str, Any]) -> SavedModel:
     """Migrate a model whose ``terms`` held each column with its coefficients.
 
     It knew no medians and no shares, so it still refuses a gap and an unseen category.
     """
-    terms = _entry(
-        content, "terms", _are_terms, "a list of different columns, each with a finite coef"
-    )
-    intercept = _entry(content, "intercept", _is_number, "a finite number")
-    logistic = _entry(content, "has_probabilities", _is_flag, "true or false")
+    file = convert(content, _Version1)
+    names, intercept = {term.column for term in file.terms}, file.intercept
+    named = None not in names and len(names) == len(file.terms)
+    _require(named or names == {None}, "terms", "of different columns, or all without a name")
     features: list[Quantity | Categories] = []
     coef: list[float] = []
-    for j, term in enumerate(terms):
-        column, weights = f"x{j}" if term["column"] is None else term["column"], term["coef"]
-        if not isinstance(weights, dict):
+    for j, term in enumerate(file.terms):
+        column = f"x{j}" if term.column is None else term.column
+        if not isinstance(term.coef, dict):
             features.append(Quantity(column))
-            coef.append(weights)
+            coef.append(term.coef)
             continue
-        features.append(Categories(column, tuple(weights)))
-        values = list(weights.values())
+        features.append(Categories(column, tuple(term.coef)))
+        values = list(term.coef.values())
         if len(values) == 2:  # Two categories have one feature.
             intercept, values = intercept + values[0], [values[1] - values[0]]
         coef += values
-    schema = Schema(tuple(features), named=terms[0]["column"] is not None)
-    link = "logit" if logistic else "identity"
-    return _from_version_2({**content, **_weights(schema, coef, intercept), "link": link})
-
-
-def _is_flag(value: Any) -> bool:
-    return isinstance(value, bool)
-
-
-def _is_text(value: Any) -> bool:
-    return isinstance(value, str)
-
-
-def _is_number(value: Any) -> bool:
-    return type(value) in (int, float) and abs(value) <= sys.float_info.max
-
-
-def _are_numbers(value: Any, length: int) -> bool:
-    return isinstance(value, list) and len(value) == length and all(map(_is_number, value))
-
-
-def _are_objects(value: Any) -> bool:
-    return isinstance(value, list) and set(map(type, value)) == {dict}
-
-
-def _are_texts(value: Any) -> bool:
-    return isinstance(value, list) and all(map(_is_text, value))
-
-
-def _are_categories(value: Any) -> bool:
-    return _are_texts(value) and 0 < len(set(value)) == len(value) <= MAX_FEATURES
-
-
-def _are_classes(value: Any) -> bool:
-    if not isinstance(value, list):
-        return value is None
-    alike = all(map(_is_number, value)) or set(map(type, value)) in ({str}, {bool})
-    return alike and len(set(value)) == len(value) >= 2
-
-
-def _are_terms(value: Any) -> bool:
-    if not _are_objects(value) or not all({"column", "coef"} <= term.keys() for term in value):
-        return False
-    names = [term["column"] for term in value]
-    named = all(isinstance(name, str) for name in names) and len(set(names)) == len(names)
-    coefs = [term["coef"] for term in value]
-    groups = [list(coef.values()) if isinstance(coef, dict) else [coef] for coef in coefs]
-    finite = all(group and all(map(_is_number, group)) for group in groups)
-    return finite and (named or names == [None] * len(names))
+    weights = _weights(Schema(tuple(features), named), coef, intercept)
+    link = "logit" if file.has_probabilities else "identity"
+    return _from_version_2({**content, **weights, "version": 2, "link": link})

@@ -98,6 +98,7 @@ def version_2(**changes):
     return rwp.load_model("v2.json")
 
 
+CATEGORY = {"column": "b", "kind": "category", "categories": ["u"], "pooled": True, "shares": None}
 ROWS = pd.DataFrame({"a": [4, None], "b": ["u", "new"]})
 
 
@@ -123,18 +124,25 @@ def test_version_2_holds_several_classes(link, weight):
 
 
 @pytest.mark.parametrize(
-    ("changes", "key"),
+    ("changes", "message"),
     [
-        ({"link": "logit"}, "link"),
-        ({"coef": {"a": 1}}, "coef"),
-        ({"intercept": [1, 2]}, "intercept"),
-        ({"classes": [1, 2, 3]}, "coef"),
-        ({"columns": [{"column": "a", "kind": "picture"}]}, "kind"),
-        ({"columns": []}, "columns"),
+        ({"link": "logit"}, '"link" must be identity or log'),
+        ({"coef": {"a": 1}}, '"coef" must be a map'),
+        ({"intercept": [1, 2]}, '"intercept" must be a finite number'),
+        ({"classes": [1, 2, 3]}, '"coef" must be a map'),
+        ({"columns": [{"column": "a", "kind": "picture"}]}, r"'picture'.*columns\[0\].kind"),
+        ({"columns": [{"column": "a", "kind": "date"}]}, "missing required field `fill`"),
+        ({"columns": []}, "length >= 1.*columns"),
+        ({"columns": [CATEGORY | {"categories": ["u", "u"]}]}, '"categories" must be different'),
+        ({"columns": [CATEGORY | {"shares": [1]}]}, '"shares" must be'),
+        ({"classes": [0, True]}, '"classes" must be'),
+        ({"intercept": True}, "got `bool`.*intercept"),
+        ({"version": 0}, "version"),
+        ({"version": True}, "version"),
     ],
 )
-def test_a_damaged_version_2_is_refused(changes, key):
-    with pytest.raises(ValueError, match=f'damaged: "{key}" must be'):
+def test_a_damaged_version_2_is_refused(changes, message):
+    with pytest.raises(ValueError, match=f"damaged: .*{message}"):
         version_2(**changes)
 
 
@@ -204,14 +212,15 @@ def test_a_loaded_model_predicts_to_the_last_bit(frame, classes, named):
         ("", "not JSON"),
         ("[1, 2]", "not an rwp model"),
         (VERSION_1.replace('"version": 1', '"version": 3'), "newer.*Upgrade"),
-        (VERSION_1.replace('"version": 1,', ""), '"version" must be'),
-        (VERSION_1.replace("-1.0", "NaN"), '"intercept" must be'),
-        (VERSION_1.replace("0.5", '"0.5"'), '"terms" must be'),
-        (VERSION_1.replace("2.0", "1e999"), '"terms" must be'),
+        (VERSION_1.replace('"version": 1,', ""), "missing required field `version`"),
+        (VERSION_1.replace("-1.0", "NaN"), "'NaN' is not a finite number"),
+        (VERSION_1.replace("0.5", '"0.5"'), r"got `str`.*terms\[0\].coef"),
+        (VERSION_1.replace("2.0", "1e999"), "'1e999' is not a finite number"),
+        (VERSION_1.replace("2.0", "9" * 400), "is not a finite number"),
         (VERSION_1.replace('"kind"', '"age"'), '"terms" must be'),
         (VERSION_1.replace('"no", ', ""), '"classes" must be'),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_damaged_or_newer_file_is_refused(tmp_path, text, message):
     (tmp_path / "bad.json").write_text(text)
