@@ -38,7 +38,8 @@ radius : float, "auto", "cv", "rwp" or RadiusResult
     δ* of `select_radius`. A result of that function brings its own units, cost and ridge, in
     place of ``standardize``.
 ridge : float or "auto", optional
-    The weight of ‖coef‖² / 2. By default it is "auto" if the radius is, and otherwise 0.
+    The weight of ‖coef‖² / 2. By default it is "auto" if the radius is, and otherwise 0,
+    or slight if separable classes leave no finite optimum without it.
 {loss}
     By default squared, or logistic. With any other, "auto" cross-validates.
 {cost}

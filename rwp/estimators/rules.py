@@ -20,8 +20,8 @@ from rwp.radius.selection import delta_star
 from rwp.results import FitResult
 
 _SLIGHT_RIDGE_NOTE = (
-    "A feature that no unlabeled row varies in separates some labeled rows, so its coefficient "
-    "would grow without end. A slight ridge, which δ* leaves out, keeps it finite."
+    "A linear model separates some labeled rows from the other class, so its coefficients would "
+    "grow without end. A slight ridge keeps them finite. It is no part of any δ*."
 )
 
 
@@ -44,7 +44,17 @@ class Rule:
         return problem.standardized() if standard else problem
 
     def choose(self, problem: Problem, rng: np.random.Generator) -> Choice:
-        """Fit the prepared problem."""
+        """Fit the prepared problem. If it has no optimum and no ridge was given, add one."""
+        try:
+            return self._choose(problem, rng)
+        except NoFiniteOptimumError:
+            if self.ridge is not None:
+                raise
+        slight = replace(self, ridge=SLIGHT_RIDGE * unit_ridge(problem.sample))
+        fit, tuning, _ = slight._choose(problem, rng)
+        return Choice(fit, replace(tuning, notes=(*tuning.notes, _SLIGHT_RIDGE_NOTE)))
+
+    def _choose(self, problem: Problem, rng: np.random.Generator) -> Choice:
         raise NotImplementedError
 
     @property
@@ -59,7 +69,7 @@ class Fixed(Rule):
 
     radius: float
 
-    def choose(self, problem: Problem, rng: np.random.Generator) -> Choice:
+    def _choose(self, problem: Problem, rng: np.random.Generator) -> Choice:
         if (ridge := self._given_ridge) is None:
             return _for_prediction(problem, self.radius, None, rng)
         tuning = Tuning(radius=self.radius, ridge=ridge, cost=problem.cost)
@@ -69,7 +79,7 @@ class Fixed(Rule):
 class Auto(Rule):
     """The best settings for prediction."""
 
-    def choose(self, problem: Problem, rng: np.random.Generator) -> Choice:
+    def _choose(self, problem: Problem, rng: np.random.Generator) -> Choice:
         is_open = self.ridge is None and problem.learns_from_pool
         return _for_prediction(problem, None, None if is_open else self._given_ridge, rng)
 
@@ -77,7 +87,7 @@ class Auto(Rule):
 class CrossValidated(Rule):
     """The radius of least held-out loss."""
 
-    def choose(self, problem: Problem, rng: np.random.Generator) -> Choice:
+    def _choose(self, problem: Problem, rng: np.random.Generator) -> Choice:
         return Choice(*tune_by_validation(problem, None, self._given_ridge, rng))
 
 
@@ -89,6 +99,7 @@ class DeltaStar(Rule):
     n_resamples: int
 
     def choose(self, problem: Problem, rng: np.random.Generator) -> Choice:
+        # Only the last fit may fall back on a slight ridge, which must not change δ*.
         def select(ridge: float) -> RadiusResult:
             request = Request.of(problem, ridge, self.n_resamples, deepcopy(rng))
             return delta_star(request, self.confidence_level)
@@ -98,14 +109,8 @@ class DeltaStar(Rule):
             tuned = _for_prediction(problem, select(0.0).radius, None, rng).tuning
             ridge = tuned.ridge
         selection = select(ridge)
-        try:
-            fit, tuning, _ = Fixed(ridge, selection.radius).choose(problem, rng)
-        except NoFiniteOptimumError:
-            if self.ridge is not None:
-                raise
-            slight = SLIGHT_RIDGE * unit_ridge(problem.sample)
-            fit, tuning, _ = Fixed(slight, selection.radius).choose(problem, rng)
-            tuning = replace(tuning, notes=(_SLIGHT_RIDGE_NOTE,))
+        at_delta_star = Fixed(None if self.ridge is None else ridge, selection.radius)
+        fit, tuning, _ = at_delta_star.choose(problem, rng)
         tuning = tuning if tuned is None else replace(tuned, radius=tuning.radius, curve=None)
         return Choice(fit, tuning, selection)
 

@@ -15,11 +15,30 @@ import rwp
 from tests.problems import random_problem
 
 TASKS = [(rwp.SSLDRORegressor, "squared"), (rwp.SSLDROClassifier, "logistic")]
+RULES = [
+    {},
+    {"radius": "cv", "tol": 1e-4},
+    {"radius": "rwp", "tol": 1e-4, "n_resamples": 19},
+    {"radius": 0.01},
+]
 
 
-@parametrize_with_checks([rwp.SSLDRORegressor(), rwp.SSLDROClassifier()])
+@pytest.mark.filterwarnings("ignore::rwp.NullRadiusWarning")  # The checks' labels are few.
+@parametrize_with_checks([estimator(**settings) for estimator, _ in TASKS for settings in RULES])
 def test_conformance(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize("radius", [0, 0.01, "cv"])
+def test_separable_classes_get_a_slight_ridge_unless_one_is_given(radius):
+    X, y = np.arange(20.0)[:, None], np.arange(20) >= 10
+    model = rwp.SSLDROClassifier(radius, random_state=0).fit(X, y)
+    assert model.score(X, y) == 1
+    assert "slight ridge" in model.tuning_.notes[-1]
+    again = rwp.SSLDROClassifier(model.radius_, ridge=model.ridge_).fit(X, y)
+    np.testing.assert_allclose(again.coef_, model.coef_, rtol=1e-3)
+    with pytest.raises(rwp.NoFiniteOptimumError):
+        rwp.SSLDROClassifier(radius, ridge=0).fit(X, y)
 
 
 @pytest.mark.parametrize(("estimator", "loss"), TASKS)
