@@ -67,13 +67,8 @@ class CentralPath:
     def _follow_curves(
         self, loss: Loss, gap: float, goal: tuple[float, float], max_steps: int
     ) -> tuple[float, np.ndarray]:
-        layers, matrix, x, state, work = (
-            self._layers,
-            self._matrix,
-            self._x,
-            self._state,
-            self._work,
-        )
+        layers, matrix, work = self._layers, self._matrix, self._work
+        x, state = self._x, self._state
         labels, (linear, hessian) = self._pieces.labels[self._order], self._quadratic
         values, slopes = np.empty(len(labels)), np.empty_like(matrix)
         theta, features, share = x[:-1], matrix[:-1], state[0]

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rwp._solvers.line_search import backtrack
 from rwp.losses import Loss
 
-_MAX_STEPS = 200
+_MAX_STEPS, _MAX_HALVINGS = 200, 60
 # Curvature, relative to the value, below which a direction counts as flat.
 _FLAT = 1e-13
 
@@ -47,6 +48,10 @@ def fit_weighted(
         f = Z @ theta + offset
         return f, float(mass @ loss.value(y, f) + theta @ penalty @ theta / 2)
 
+    def armijo(length: float) -> tuple[np.ndarray, np.ndarray, float] | None:
+        f, lower = evaluate(moved := theta + length * step)
+        return (moved, f, lower) if lower < value - 0.1 * length * decrement else None
+
     theta = start
     f, value = evaluate(theta)
     for _ in range(_MAX_STEPS):
@@ -62,12 +67,9 @@ def fit_weighted(
             return WeightedFit(theta, value, value - decrement, step)
         if decrement <= 1e-13 * abs(value):  # Too small a gain for the line search to see.
             return WeightedFit(theta + step, value, value - decrement, step)
-        length = 1.0
-        while not (trial := evaluate(theta + length * step))[1] < value - 0.1 * length * decrement:
-            length /= 2
-            if length < 1e-18:
-                return WeightedFit(theta, value, value - 2 * decrement, step)
-        theta, (f, value) = theta + length * step, trial
+        if (trial := backtrack(armijo, _MAX_HALVINGS)) is None:
+            return WeightedFit(theta, value, value - 2 * decrement, step)
+        theta, f, value = trial
         if value < needed:
             break
     return WeightedFit(theta, value, -np.inf, step)

@@ -1,7 +1,7 @@
 """Convex terms  max over u in a set of  uᵀe − ψ(u),  where e = Aθ − c, for `saddle.minimize`.
 
-A term keeps its u strictly inside the set. ``slack`` is the room that u has, ``multiplier`` holds the
-multipliers of that room, and their inner product falls to 0 at the optimum.
+A term keeps its u strictly inside the set. ``slack`` is the room that u has, ``multiplier`` is
+dual to that room, and their inner product falls to 0 at the optimum.
 """
 
 import math

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 from rwp._search.search import Moves
+from rwp._solvers.line_search import backtrack
 from rwp.pool.adversary import attack
 from rwp.pool.profile import estimating_equation
 from rwp.radius.request import Request
@@ -24,13 +25,13 @@ _THIRD_DERIVATIVE_STEP = 1e-4
 
 
 class _Point(NamedTuple):
-    """A model, with a plan's estimating equation there and minus its Jacobian, both whitened."""
+    """A model, with a plan's estimating equation there and its negated Jacobian, both whitened."""
 
     coef: np.ndarray
     Z: np.ndarray
     f: np.ndarray
     moment: np.ndarray
-    hessian: np.ndarray
+    jacobian: np.ndarray
 
 
 def farthest(request: Request, radius: float, direction: np.ndarray) -> np.ndarray | None:
@@ -39,8 +40,16 @@ def farthest(request: Request, radius: float, direction: np.ndarray) -> np.ndarr
     n, center = search.sample.n_labeled, request.pilot.coef
     moves, mass = search.stay(), np.full(n, 1 / n)
     point, multiplier = _evaluate(request, center, moves, mass), 0.0
+
+    def mix_in(step: float) -> tuple[_Point, np.ndarray] | None:
+        mixed = np.concatenate([(1 - step) * mass, step * offered_mass])
+        trial = _refit(request, point.coef, moves, mixed)
+        if trial is not None and direction @ (trial.coef - point.coef) > 0.25 * step * promise:
+            return trial, mixed
+        return None
+
     for _ in range(_MAX_CLIMBS):
-        response = _solve(point.hessian, direction @ basis)
+        response = _solve(point.jacobian, direction @ basis)
         influence = point.Z @ response
         found = attack(
             search, point.f, radius, tol=_TOL / 3, factor=influence, multiplier=multiplier
@@ -53,16 +62,12 @@ def farthest(request: Request, radius: float, direction: np.ndarray) -> np.ndarr
         if promise <= _TOL * direction @ (point.coef - center):
             break
         moves = moves.join(offered)
-        for step in 0.5 ** np.arange(_MAX_HALVINGS):
-            mixed = np.concatenate([(1 - step) * mass, step * offered_mass])
-            trial = _refit(request, point.coef, moves, mixed)
-            if trial is not None and direction @ (trial.coef - point.coef) > 0.25 * step * promise:
-                break
-        else:
+        if (accepted := backtrack(mix_in, _MAX_HALVINGS)) is None:
             break
-        if _is_far(request, trial.coef):
+        point, mixed = accepted
+        if _is_far(request, point.coef):
             return None
-        point, moves, mass = trial, moves.take(np.flatnonzero(mixed)), mixed[mixed > 0]
+        moves, mass = moves.take(np.flatnonzero(mixed)), mixed[mixed > 0]
     return _to_boundary(request, radius, direction, point.coef)
 
 
@@ -95,17 +100,18 @@ def _refit(request: Request, coef: np.ndarray, moves: Moves, mass: np.ndarray) -
     """
     basis, point = request.problem.design.basis, _evaluate(request, coef, moves, mass)
     unit = _unit(request)
+
+    def nearer(length: float) -> _Point | None:
+        trial = _evaluate(request, point.coef + length * basis @ step, moves, mass)
+        return trial if np.linalg.norm(trial.moment) < miss else None
+
     for _ in range(_MAX_NEWTON_STEPS):
-        step, miss = _solve(point.hessian, point.moment), np.linalg.norm(point.moment)
+        step, miss = _solve(point.jacobian, point.moment), np.linalg.norm(point.moment)
         if miss <= 1e-7 * unit and (
             np.linalg.norm(step) <= 1e-7 * unit or _is_far(request, point.coef)
         ):
             return point
-        for length in 0.5 ** np.arange(_MAX_HALVINGS):
-            trial = _evaluate(request, point.coef + length * basis @ step, moves, mass)
-            if np.linalg.norm(trial.moment) < miss:
-                break
-        else:
+        if (trial := backtrack(nearer, _MAX_HALVINGS)) is None:
             return None
         point = trial
     return None
@@ -118,16 +124,16 @@ def _evaluate(request: Request, coef: np.ndarray, moves: Moves, mass: np.ndarray
     Z, f = program.Z, program.f
     arrived, there = Z[moves.column], f[moves.column]
     scores = -mass * loss.derivative(moves.label, there)
-    hessian = (arrived.T * (mass * loss.curvature(moves.label, there))) @ arrived
+    jacobian = (arrived.T * (mass * loss.curvature(moves.label, there))) @ arrived
     if request.problem.fit_intercept and loss.classification:
         # The mean at which z is centred is weighted by the curvature, so it moves with the model.
         own, h = f[sample.labeled], _THIRD_DERIVATIVE_STEP
         change = (loss.curvature(sample.y, own + h) - loss.curvature(sample.y, own - h)) / (2 * h)
         change /= loss.curvature(sample.y, own).sum() + 1e-300
-        hessian += scores.sum() * (Z[sample.labeled].T * change) @ Z[sample.labeled]
+        jacobian += scores.sum() * (Z[sample.labeled].T * change) @ Z[sample.labeled]
     basis, ridge = request.problem.design.basis, request.ridge
     moment = scores @ arrived - ridge * coef @ basis
-    return _Point(coef, Z, f, moment, hessian + ridge * basis.T @ basis)
+    return _Point(coef, Z, f, moment, jacobian + ridge * basis.T @ basis)
 
 
 def _solve(matrix: np.ndarray, vector: np.ndarray) -> np.ndarray:
