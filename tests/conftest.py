@@ -1,7 +1,18 @@
+from functools import partial
+
 import pytest
 from threadpoolctl import threadpool_limits
 
-from rwp._search import finders, tree_finder
+from rwp._search.finders import fastest_finder
+from rwp._search.tree_finder import TreeFinder
+from rwp.pool.problem import PoolProblem
+from rwp.supports import SUPPORTS
+
+FINDERS = {
+    "table": fastest_finder,
+    "tree": partial(TreeFinder, credit=float("inf")),
+    "blocks": partial(TreeFinder, credit=0),
+}
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -10,12 +21,21 @@ def _one_blas_thread():
         yield
 
 
-@pytest.fixture(params=["table", "tree", "blocks"])
-def finder(request, monkeypatch):
+@pytest.fixture
+def search_with(monkeypatch):
+    """Register a pool whose problems are searched by a given finder."""
+
+    def register(finder):
+        class Searched(PoolProblem):
+            make_finder = staticmethod(finder)
+
+        monkeypatch.setitem(SUPPORTS, "pool", Searched)
+
+    return register
+
+
+@pytest.fixture(params=FINDERS)
+def finder(request, search_with):
     """Run a test on every search, although small problems would only use the table."""
-    if request.param != "table":
-        monkeypatch.setattr(finders, "_table_is_faster", lambda *_: False)
-    if request.param == "tree":
-        monkeypatch.setattr(tree_finder, "_BLOCKS_PAY", float("inf"))
-    if request.param == "blocks":
-        monkeypatch.setattr(tree_finder.TreeFinder, "_search_tree", lambda *_: False)
+    search_with(FINDERS[request.param])
+    return FINDERS[request.param]

@@ -5,7 +5,9 @@ from scipy.spatial.distance import cdist
 from sklearn.neighbors import kneighbors_graph
 
 import rwp
-from rwp._search import finders
+from rwp._search.finders import StreamFinder
+from rwp._search.geometry import NormGeometry
+from rwp._search.tree_finder import TreeFinder
 from rwp.costs import as_cost
 from rwp.losses import LOSSES
 from rwp.supports import build_problem
@@ -95,10 +97,14 @@ COSTS = {
 @pytest.mark.parametrize("name", COSTS)
 @pytest.mark.parametrize("loss", ["squared", "logistic"])
 @pytest.mark.parametrize("large", [False, True])
-def test_each_cost_equals_the_references(name, loss, large, monkeypatch):
+def test_each_cost_equals_the_references(name, loss, large, search_with):
+    def without_a_table(geometry, sample, threads):
+        if isinstance(geometry, NormGeometry):
+            return TreeFinder(geometry, sample, threads, credit=0.5)
+        return StreamFinder(geometry, sample)
+
     if large:
-        monkeypatch.setattr(finders, "_table_is_faster", lambda *_: False)
-        monkeypatch.setattr(finders, "MAX_KEPT_COSTS", 0)
+        search_with(without_a_table)
     cost, distances = COSTS[name]
     X, y, coef = random_problem(3, loss=loss, n=25, pool=80, d=2)
     dense = Dense(X, y, loss)

@@ -3,14 +3,11 @@
 Unlike a tree's boxes, those costs stay sharp in any dimension. They take one pass over all moves.
 """
 
-from functools import partial
-from typing import Any
-
 import numpy as np
 
 from rwp._search import scan
 from rwp._search.geometry import MAX_KEPT_COSTS
-from rwp._search.least_costs import Coordinates, least_in_space, least_in_table
+from rwp._search.least_costs import least_in_space, least_in_table
 from rwp._search.queries import Query, Records, in_threads
 
 _WIDTH = 64
@@ -30,12 +27,12 @@ class BlockFinder:
         self,
         y: np.ndarray,
         table: np.ndarray = _NOTHING,
-        coordinates: Coordinates = (_NOTHING, _NOTHING, (2.0, 2.0)),
+        coordinates: scan.Coordinates = (_NOTHING, _NOTHING, (2.0, 2.0)),
         threads: int = 1,
     ) -> None:
-        points, columns, norm = coordinates
+        points, columns, _ = coordinates
         n, total = table.shape if len(table) else (len(points), columns.shape[1])
-        self._width = width = block_width(n * total)
+        width = block_width(n * total)
         if len(table):
             least = least_in_table(table, width)
         else:
@@ -45,31 +42,30 @@ class BlockFinder:
         self._knots = _knots(y)
         bins = np.searchsorted(self._knots[1:-1], y)
         fractions = (y - self._knots[bins]) / (np.diff(self._knots)[bins] + 1e-300)
-        targets = y, bins.view(np.uintp), fractions
-        # The arguments of `scan_blocks` come in three runs: fixed, by part, and by search.
-        self._fixed: tuple[Any, ...] = visits, least, table, columns, points, norm, width, *targets
+        self._targets = scan.Targets(y, bins.view(np.uintp), fractions)
+        tops = np.empty((len(least), len(self._knots)))
+        self._blocks = scan.Blocks(width, visits, least, tops, table, coordinates)
         rows = min(_ROWS_AT_ONCE, 2**32 // (columns.size + 1) + 16)
         if threads > 1 and columns.size:
             rows = min(rows, -(-n // threads))
         self._parts = [
-            (head, min(head + rows, n), np.empty((4, max(width, rows))))
+            ((head, min(head + rows, n)), np.empty((4, max(width, rows))))
             for head in range(0, n, rows)
         ]
-        self._tops, self._threads = np.empty((len(least), len(self._knots))), threads
+        self._threads = threads
 
     def improve(self, records: Records, chosen: np.ndarray, query: Query) -> None:
-        factor, center, shape, multiplier, barred = query
+        blocks, (factor, center, shape, _, barred) = self._blocks, query
         if len(barred):
             factor = factor.copy()
             factor[barred] = -np.inf
-        scan.fill_block_tops(self._knots, factor, center, shape, self._width, self._tops)
-        search = partial(
-            self._search, (chosen, factor, center, shape, multiplier, self._tops, *records)
+            query = query._replace(factor=factor)
+        scan.fill_block_tops(self._knots, factor, center, shape, blocks.width, blocks.tops)
+        in_threads(
+            lambda part: scan.scan_blocks(blocks, self._targets, query, chosen, records, *part),
+            self._parts,
+            self._threads,
         )
-        in_threads(search, self._parts, self._threads)
-
-    def _search(self, arguments: tuple[Any, ...], part: tuple[Any, ...]) -> None:
-        scan.scan_blocks(*self._fixed, *part, *arguments)
 
 
 def _knots(y: np.ndarray) -> np.ndarray:

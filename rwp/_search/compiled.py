@@ -2,33 +2,47 @@
 
 Numba's cache notices changes only in a kernel's own file, so a kernel calls helpers from that
 file alone. Callers pass writable C-ordered arrays, since any other kind compiles again.
+
+Whatever Numba does not promise to keep is used here alone, and only if it is there.
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
+from pkgutil import resolve_name
 from typing import Any, TypeVar
 
 import numba
 from llvmlite import ir
-from numba.core import event
-from numba.core.caching import FunctionCache
-from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Sums may be reordered, which lets them vectorise. Infinities keep their meaning.
-# Without reference counting, arrays cost nothing in an inner loop, but none can be allocated.
-_OPTIONS: dict[str, Any] = {
-    "fastmath": {"reassoc", "contract", "nsz"},
-    "error_model": "numpy",
-    "nogil": True,
-    "no_cfunc_wrapper": True,
-    "_nrt": False,
-}
+
+def _internal(name: str, default: Any = None) -> Any:
+    """Return a part of ``numba.core``, or ``default`` if this Numba lacks it."""
+    try:
+        return resolve_name(f"numba.core.{name}")
+    except (ImportError, AttributeError):
+        return default
 
 
-class _Cache(FunctionCache):
+_FunctionCache: Any = _internal("caching:FunctionCache", object)
+_COMPILER_LOCK = _internal("compiler_lock:global_compiler_lock", nullcontext())
+
+
+def _jit(function: Callable[..., Any], *, cache: bool = False, **private: bool) -> Any:
+    """Compile with our options, and those private ones that this Numba knows."""
+    # Without reference counting, arrays cost nothing in an inner loop, but none can be allocated.
+    private |= {"_nrt": False, "no_cfunc_wrapper": True}
+    known = _internal("cpu:CPUTargetOptions")
+    options = {name: value for name, value in private.items() if hasattr(known, name)}
+    # Sums may be reordered, which lets them vectorise. Infinities keep their meaning.
+    fastmath = {"reassoc", "contract", "nsz"}
+    jit = numba.njit(cache=cache, fastmath=fastmath, error_model="numpy", nogil=True, **options)
+    return jit(function)
+
+
+class _Cache(_FunctionCache):
     """A cache whose faults cost a compilation, and never the result."""
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
@@ -53,7 +67,7 @@ def _jit_enabled() -> Iterator[None]:
     They rely on compiled arithmetic, in which dividing by 0 gives ∞, and as Python take hours.
     """
     config: Any = numba.config
-    with global_compiler_lock:
+    with _COMPILER_LOCK:
         disabled, config.DISABLE_JIT = config.DISABLE_JIT, 0
         try:
             yield
@@ -64,18 +78,20 @@ def _jit_enabled() -> Iterator[None]:
 @_jit_enabled()
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the machine code between runs."""
-    compiled = numba.njit(**_OPTIONS)(function)
-    compiled.compile = _jit_enabled()(compiled.compile)
+    compiled = _jit(function)
     with suppress(RuntimeError):  # Raised when no cache folder is writable.
-        compiled._cache = _Cache(function)
+        if _FunctionCache is not object and hasattr(compiled, "_cache"):
+            compiled._cache = _Cache(function)
+        else:
+            compiled = _jit(function, cache=True)
+    compiled.compile = _jit_enabled()(compiled.compile)
     return compiled
 
 
 @_jit_enabled()
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call."""
-    options = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": True}
-    return numba.njit(**options)(function)
+    return _jit(function, no_cpython_wrapper=True, forceinline=True)
 
 
 def _llvm_function(name: str) -> Any:
@@ -97,18 +113,20 @@ fmin, fmax = _llvm_function("llvm.minnum"), _llvm_function("llvm.maxnum")
 
 @contextmanager
 def on_first_compile(callback: Callable[[], None]) -> Iterator[None]:
-    """Call ``callback`` once if the block has to compile a kernel."""
+    """Call ``callback`` once if the block has to compile a kernel, and Numba can tell."""
+    listener: Any = _internal("event:Listener", object)
+    install = _internal("event:install_listener", lambda *_: nullcontext())
 
-    class FirstCompile(event.Listener):
+    class FirstCompile(listener):
         announced = False
 
-        def on_start(self, _: event.Event) -> None:
+        def on_start(self, _: Any) -> None:
             if not self.announced:
                 self.announced = True
                 callback()
 
-        def on_end(self, _: event.Event) -> None:
+        def on_end(self, _: Any) -> None:
             pass
 
-    with event.install_listener("numba:compile", FirstCompile()):
+    with install("numba:compile", FirstCompile()):
         yield

@@ -27,16 +27,14 @@ class StreamFinder:
                 field[rows] = found
 
 
-def _table_is_faster(moves: int, d: int) -> bool:
-    return moves <= (2**18 if d <= 6 else 2**22)
-
-
-def make_finder(sample: Sample, geometry: Geometry, threads: int) -> Finder:
+def fastest_finder(geometry: Geometry, sample: Sample, threads: int) -> Finder:
     """Return the fastest finder for this cost and this sample's size."""
     moves, d = sample.n_labeled * len(sample.X), sample.positions.shape[1]
     if isinstance(geometry, NormGeometry):
-        if not _table_is_faster(moves, d):
-            return TreeFinder(geometry, sample, threads)
+        if moves > (2**18 if d <= 6 else 2**22):  # Up to here a table of all costs is faster.
+            # Matrix products make Euclidean blocks cheap to build.
+            credit = 0.2 if geometry.norm[0] == 2 else 0.5
+            return TreeFinder(geometry, sample, threads, credit=credit)
     elif moves > MAX_KEPT_COSTS:
         check_full_scan(sample)
         return StreamFinder(geometry, sample)

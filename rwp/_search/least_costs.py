@@ -2,12 +2,9 @@
 
 import numpy as np
 
-from rwp._search import scan
 from rwp._search.compiled import fmin, kernel
 from rwp._search.queries import in_threads
-
-# Points as rows, destinations as columns, and the norm between them.
-Coordinates = tuple[np.ndarray, np.ndarray, scan.Norm]
+from rwp._search.scan import Coordinates, fill_costs
 
 
 def least_in_table(costs: np.ndarray, width: int) -> np.ndarray:
@@ -59,7 +56,7 @@ class _DirectBounds:
 
     def least(self, part: np.ndarray, rows: slice, width: int) -> np.ndarray:
         costs = np.empty((len(self._points[rows]), part.shape[1]))
-        scan.fill_costs(costs, self._points[rows], part, self._norm)
+        fill_costs(costs, self._points[rows], part, self._norm)
         return least_in_table(costs, width)
 
 

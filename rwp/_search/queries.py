@@ -6,8 +6,7 @@ from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from rwp._search.scan import Shape
-
+Shape = tuple[float, float, float, float]  # low, high, steepness, weight
 Part = TypeVar("Part")
 Answer = TypeVar("Answer")
 NO_ROWS = np.arange(0)

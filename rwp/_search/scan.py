@@ -9,19 +9,41 @@ With factor 0 this is the value of a `Ramp` loss; with weight 0 it is factor tim
 residual; with low = high = 1 too it is the factor alone. Each is greatest at a corner of any
 rectangle of (factor, center), which gives the tree its bound.
 
-Every search raises ``best[i]``, and records ``column[i]`` and ``cost[i]``, only where a
-destination beats the ``best[i]`` that it was given.
+Every search changes a row's `Records` only where a destination beats the gain that it was given.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 from numba import uintp
 
 from rwp._search.compiled import fmax, fmin, helper, kernel
 from rwp._search.planes import Outline
+from rwp._search.queries import Query, Records, Shape
 from rwp._search.tree import Tree
 
-Shape = tuple[float, float, float, float]  # low, high, steepness, weight
 Norm = tuple[float, float]  # order, power
+# Points as rows, destinations as columns, and the norm between them.
+Coordinates = tuple[np.ndarray, np.ndarray, Norm]
+
+
+class Blocks(NamedTuple):
+    """Runs of ``width`` destinations. Costs come from ``table`` or, if empty, ``coordinates``."""
+
+    width: int
+    visits: np.ndarray  # The order in which to search them.
+    least_costs: np.ndarray  # To each block, from each labeled row.
+    tops: np.ndarray  # What `fill_block_tops` wrote for the query at hand.
+    table: np.ndarray
+    coordinates: Coordinates
+
+
+class Targets(NamedTuple):
+    """The labeled rows' targets, which lie ``fractions`` of the way past the knots ``bins``."""
+
+    y: np.ndarray
+    bins: np.ndarray
+    fractions: np.ndarray
 
 
 @helper
@@ -221,34 +243,21 @@ def _block_tops(
 
 @kernel
 def scan_blocks(
-    visits: np.ndarray,
-    least_costs: np.ndarray,
-    table: np.ndarray,
-    columns: np.ndarray,
-    points: np.ndarray,
-    norm: Norm,
-    width: int,
-    y: np.ndarray,
-    bins: np.ndarray,
-    fractions: np.ndarray,
-    head: int,
-    tail: int,
-    work: np.ndarray,
+    blocks: Blocks,
+    targets: Targets,
+    query: Query,
     chosen: np.ndarray,
-    factor: np.ndarray,
-    center: np.ndarray,
-    shape: Shape,
-    multiplier: float,
-    tops: np.ndarray,
-    best: np.ndarray,
-    column: np.ndarray,
-    cost: np.ndarray,
+    found: Records,
+    span: tuple[int, int],
+    work: np.ndarray,
 ) -> None:
-    """Search the blocks in the order of ``visits``, for the chosen rows from head to tail.
+    """Search the blocks, for the chosen rows within ``span``.
 
-    A row skips a block whose top score, less multiplier · its least cost, cannot win. Costs
-    come from ``table``, or from ``columns`` if that is empty.
+    A row skips a block whose top score, less multiplier · its least cost, cannot win.
     """
+    width, visits, least_costs, tops, table, (points, columns, norm) = blocks
+    factor, center, shape, multiplier, _ = query
+    (y, bins, fractions), (best, column, cost), (head, tail) = targets, found, span
     gains, bounds, records, labels = work[1], work[2], work[3], y[head:tail]
     for k in range(len(labels)):
         records[k] = best[head + k] if chosen[head + k] else np.inf
@@ -345,17 +354,16 @@ def scan_tree(
     center: Outline,
     shape: Shape,
     multiplier: float,
-    best: np.ndarray,
-    column: np.ndarray,
-    cost: np.ndarray,
+    found: Records,
     stack: np.ndarray,
     promise: np.ndarray,
     work: np.ndarray,
 ) -> int:
     """Search a tree by branch and bound, for the given ``rows``. Return the nodes opened.
 
-    ``column`` is a position in the tree's order.
+    ``found.column`` is a position in the tree's order.
     """
+    best, column, cost = found
     costs, gains, bounds = work[0], work[1], work[3]
     total, opened = len(tree.order), 0
     for i in rows:

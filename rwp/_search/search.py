@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from rwp._checks import check_nonnegative, thread_count
-from rwp._search.finders import check_full_scan, cost_blocks, make_finder
+from rwp._search.finders import check_full_scan, cost_blocks, fastest_finder
 from rwp._search.geometry import Geometry
-from rwp._search.queries import Query, Records
+from rwp._search.queries import Finder, Query, Records
 from rwp.data.sample import Sample
 from rwp.losses import Loss
 
@@ -55,6 +55,7 @@ class MoveSearch:
         geometry: Geometry,
         n_jobs: int | None = None,
         flip_cost: float = np.inf,
+        make_finder: Callable[[Geometry, Sample, int], Finder] = fastest_finder,
     ) -> None:
         self.sample, self.loss, self.geometry = sample, loss, geometry
         self.flip_cost = check_nonnegative("flip_cost", flip_cost, finite=False)
@@ -62,7 +63,7 @@ class MoveSearch:
             raise ValueError("flip_cost must be positive, and applies to classification only.")
         if not loss.classification and loss.ramp is None:
             check_full_scan(sample)
-        self._finder = make_finder(sample, self.geometry, thread_count(n_jobs))
+        self.finder = make_finder(geometry, sample, thread_count(n_jobs))
         self._zeros, self._everyone = np.zeros(len(sample.X)), np.ones(sample.n_labeled, dtype=bool)
         self.near_cost, self.far_cost = self._typical_costs()
 
@@ -94,7 +95,7 @@ class MoveSearch:
             low, high, steepness, weight = self.loss.ramp
             shape = (low, high, steepness, weight if factor is None else 0.0)
             query = Query(self._zeros if factor is None else factor, f, shape, multiplier)
-            self._finder.improve(records, self._everyone, query)
+            self.finder.improve(records, self._everyone, query)
         else:
             self._search_in_numpy(records, score, multiplier)
         rows = (records.column >= 0).nonzero()[0]
@@ -116,11 +117,11 @@ class MoveSearch:
             )
         for factor, (own, others) in zip(score(_LABELS), self._classes, strict=True):
             if flips:
-                self._finder.improve(
+                self.finder.improve(
                     flipped, ~own, Query(factor, self._zeros, _FACTOR_ALONE, multiplier)
                 )
             query = Query(factor, self._zeros, _FACTOR_ALONE, multiplier, others)
-            self._finder.improve(records, own, query)
+            self.finder.improve(records, own, query)
         if not flips:
             return y
         gain = flipped.gain - multiplier * self.flip_cost

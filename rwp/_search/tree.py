@@ -8,7 +8,6 @@ from numba import uintp
 from rwp._search.compiled import fmax, fmin, helper, kernel
 
 LEAF_SIZE = 64
-_BRANCHING = 24
 _PIVOT_SAMPLE = 32
 
 
@@ -37,14 +36,14 @@ class Tree(NamedTuple):
     high: np.ndarray
 
 
-def build_tree(points: np.ndarray) -> Tree:
-    """Build the tree of ``points``, of shape (N, d)."""
+def build_tree(points: np.ndarray, branching: int = 24) -> Tree:
+    """Build the tree of ``points``, of shape (N, d), with about ``branching`` children a node."""
     total = len(points)
     columns, order = np.array(points.T, order="C"), np.arange(total, dtype=float)
     parted, pending = np.zeros(total + 1, dtype=np.intp), np.empty(total + 1, dtype=np.intp)
     _split(columns, order, parted, pending, np.empty(total), np.empty(total, dtype=np.uintp))
     # A level keeps the binary cuts that parted more points than its nodes may hold.
-    depth = max(round(np.log(total / LEAF_SIZE) / np.log(_BRANCHING)), 1)
+    depth = max(round(np.log(total / LEAF_SIZE) / np.log(branching)), 1)
     sizes = LEAF_SIZE * max(total / LEAF_SIZE, 1) ** (np.arange(depth)[::-1] / depth)
     cuts = np.flatnonzero(parted)
     levels = [cuts[[0, -1]], *(cuts[parted[cuts] > size] for size in sizes)]

@@ -7,7 +7,7 @@ from rwp._search.block_finder import BlockFinder, block_width
 from rwp._search.geometry import NormGeometry
 from rwp._search.planes import Outline, PlaneFitter
 from rwp._search.queries import NO_ROWS, Query, Records, in_threads
-from rwp._search.tree import LEAF_SIZE, build_tree
+from rwp._search.tree import LEAF_SIZE, Tree, build_tree
 from rwp.data.sample import Sample
 
 _PROBES = 16
@@ -20,11 +20,20 @@ class TreeFinder:
     """Gives way to a `BlockFinder` once the tree has cost as much as building that would.
 
     How well a tree prunes depends on the rows' intrinsic dimension, so it has to be tried.
+    ``credit`` is what building blocks costs, in full scans: with 0 they take over at once.
     """
 
-    def __init__(self, geometry: NormGeometry, sample: Sample, threads: int) -> None:
+    def __init__(
+        self,
+        geometry: NormGeometry,
+        sample: Sample,
+        threads: int,
+        *,
+        credit: float,
+        tree: Tree | None = None,
+    ) -> None:
         self._norm, self._y, self._threads = geometry.norm, sample.y, threads
-        self._tree = tree = build_tree(geometry.points)
+        self._tree = tree = tree or build_tree(geometry.points)
         self._widest = LEAF_SIZE + int((tree.children[1:] - tree.children[:-1]).max())
         self._planes = PlaneFitter(tree, wanted=geometry.norm == (2, 2))
         self._points = geometry.points[sample.labeled]
@@ -33,20 +42,19 @@ class TreeFinder:
         # Where each row's last search ended. Searching in this order keeps leaves in the cache.
         self._ends = self._position[sample.labeled]
         self._outlines: dict[str, tuple[np.ndarray, Outline]] = {}
-        self._blocks: BlockFinder | None = None
-        # What building blocks costs, in full scans. Matrix products make Euclidean ones cheap.
-        self._credit = 0.2 if geometry.norm[0] == 2 else 0.5
+        self.blocks: BlockFinder | None = None
+        self._credit = credit
 
     def improve(self, records: Records, chosen: np.ndarray, query: Query) -> None:
         order = self._tree.order
         found = records._replace(column=np.full(len(chosen), -1))
         query = query._replace(barred=self._position[query.barred])
-        if self._blocks is None and not self._search_tree(found, chosen, query):
+        if self.blocks is None and not (self._credit and self._search_tree(found, chosen, query)):
             coordinates = self._points, self._tree.columns, self._norm
-            self._blocks = BlockFinder(self._y, coordinates=coordinates, threads=self._threads)
-        if self._blocks is not None:
+            self.blocks = BlockFinder(self._y, coordinates=coordinates, threads=self._threads)
+        if self.blocks is not None:
             query = query._replace(factor=query.factor.take(order), center=query.center.take(order))
-            self._blocks.improve(found, chosen, query)
+            self.blocks.improve(found, chosen, query)
         moved = np.flatnonzero(found.column >= 0)
         self._ends[moved] = found.column[moved]
         records.column[moved] = order[found.column[moved]]
@@ -61,7 +69,7 @@ class TreeFinder:
             stack = np.empty(tree.spans.shape[1] + 1, dtype=np.intp)
             work = stack, np.empty(len(stack)), np.empty((4, self._widest))
             scores = self._y, factor, center, query.shape, query.multiplier
-            return scan.scan_tree(tree, self._points, self._norm, rows, *scores, *records, *work)
+            return scan.scan_tree(tree, self._points, self._norm, rows, *scores, records, *work)
 
         rows, opened = np.flatnonzero(chosen), 0.0
         if len(rows) * tree.columns.size > 2**22:

@@ -43,7 +43,7 @@ def attack(
 ) -> Attack:
     """Maximise the mean score of `MoveSearch.best` at a mean cost of at most ``radius``.
 
-    ``multiplier`` is a first guess. ``tol`` is relative to the gain over leaving every row in place.
+    ``multiplier`` is a first guess. ``tol`` is relative to the gain over staying in place.
     """
     stay, loss = search.stay(), search.loss
     if factor is None:

@@ -5,12 +5,15 @@ from functools import cached_property
 
 import numpy as np
 
+from rwp._search.finders import fastest_finder
 from rwp._search.search import MoveSearch
 from rwp.problem import Problem
 
 
 class SearchedProblem(Problem):
     """A problem whose support is finite. Its search has the labels less ``offset``."""
+
+    make_finder = staticmethod(fastest_finder)
 
     @cached_property
     def offset(self) -> float:
@@ -21,4 +24,6 @@ class SearchedProblem(Problem):
     def search(self) -> MoveSearch:
         sample = replace(self.sample, y=self.sample.y - self.offset)
         geometry = self.cost.bind(sample.positions)
-        return MoveSearch(sample, self.loss, geometry, self.n_jobs, self.flip_cost)
+        return MoveSearch(
+            sample, self.loss, geometry, self.n_jobs, self.flip_cost, self.make_finder
+        )

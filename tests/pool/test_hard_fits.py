@@ -39,8 +39,8 @@ def test_a_system_that_is_singular_to_rounding_still_gives_a_step(seed, monkeypa
     assert rwp.solve(*wide_problem(200, "squared", seed), 0.1).status == "optimal"
 
 
-def test_classes_that_the_budget_cannot_mix_are_refused_before_any_round(monkeypatch):
-    monkeypatch.delattr(fit_program, "minimize")
+def test_classes_that_the_budget_cannot_mix_are_refused_before_any_round(search_with):
+    search_with(lambda *_: None)  # Any search would fail.
     X, y, _ = random_problem(0, loss="logistic", n=10, pool=10, d=25)
     with pytest.raises(rwp.NoFiniteOptimumError, match="no unlabeled row varies"):
         rwp.solve(X, y, 0.1, loss="logistic")

@@ -8,6 +8,7 @@ import numpy as np
 
 import rwp
 from rwp._search.compiled import on_first_compile
+from rwp._search.scan import scan_blocks
 from tests.problems import random_problem
 
 RUN = """
@@ -95,11 +96,11 @@ with on_first_compile(lambda: print("compiled")):
 """
 
 
-def run_small_kernel(folder, **variables):
+def run_small_kernel(folder, code="import small", **variables):
     if not (folder / "small.py").exists():
         (folder / "small.py").write_text(SMALL_KERNEL)
     paths = [folder, Path(rwp.__file__).parents[1]]
-    return python("import small", paths, NUMBA_CACHE_DIR=str(folder), **variables).stdout.split()
+    return python(code, paths, NUMBA_CACHE_DIR=str(folder), **variables).stdout.split()
 
 
 def test_emptied_cache_files_are_replaced(tmp_path):
@@ -109,6 +110,27 @@ def test_emptied_cache_files_are_replaced(tmp_path):
         file.write_bytes(b"")
         assert run_small_kernel(tmp_path) == ["compiled", "inf", "0"]
     assert run_small_kernel(tmp_path) == ["inf", "0"]
+
+
+WITHOUT_INTERNALS = """
+import sys
+import numba
+numba.njit(lambda: 0)()  # Numba's own modules take what they need.
+for name in "caching", "compiler_lock", "event":
+    sys.modules[f"numba.core.{name}"] = None
+del numba.core.cpu.CPUTargetOptions
+import small
+assert "_nrt" not in small.small.targetoptions
+"""
+
+
+def test_kernels_run_and_are_cached_without_numbas_internals(tmp_path):
+    assert run_small_kernel(tmp_path, WITHOUT_INTERNALS) == ["inf", "0"]
+    assert list(tmp_path.rglob("*.nbc"))
+
+
+def test_this_numba_takes_the_private_options():
+    assert {"_nrt", "no_cfunc_wrapper"} <= scan_blocks.targetoptions.keys()
 
 
 def test_disabling_the_jit_affects_other_code_only(tmp_path):

@@ -1,10 +1,12 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from rwp._search import block_finder, tree_finder
 from rwp._search.search import MoveSearch
 from rwp._search.tree import build_tree
+from rwp._search.tree_finder import TreeFinder
 from rwp._solvers.interior_point import add_gram
 from rwp.costs import as_cost
 from rwp.data.sample import as_sample
@@ -21,7 +23,7 @@ def test_finds_the_best_allowed_move(finder, kind, loss, cost, d):
     X, y, coef = random_problem(0, kind, loss, n=70, pool=900, d=d)
     dense = Dense(X, y, loss, cost)
     sample = as_sample(X, y, classification=loss == "logistic")
-    search = MoveSearch(sample, as_loss(loss), as_cost(cost).bind(sample.X))
+    search = MoveSearch(sample, as_loss(loss), as_cost(cost).bind(sample.X), make_finder=finder)
     direction = np.random.default_rng(0).normal(size=d)
     scores = [(None, dense.losses(coef, 0)), (X @ direction, dense.moments(coef, None) @ direction)]
     for factor, score in scores:
@@ -33,11 +35,11 @@ def test_finds_the_best_allowed_move(finder, kind, loss, cost, d):
             np.testing.assert_allclose(moves.cost, dense.costs[moves.row, moves.column])
 
 
-def check_against_every_move(X, y, coef, loss, cost, n_jobs=None):
+def check_against_every_move(X, y, coef, loss, cost, finder, n_jobs=None):
     """Search from scratch, and from just below the answer, where bounds prune the most."""
     loss = as_loss(loss)
     sample = as_sample(X, y, classification=loss.classification)
-    search = MoveSearch(sample, loss, as_cost(cost).bind(sample.X), n_jobs)
+    search = MoveSearch(sample, loss, as_cost(cost).bind(sample.X), n_jobs, make_finder=finder)
     metric = cost if cost == "sqeuclidean" else cost.removeprefix("sq")
     costs = cdist(X[sample.labeled], X, metric) ** (1 if metric == cost else 2)
     if loss.classification:
@@ -56,27 +58,29 @@ def check_against_every_move(X, y, coef, loss, cost, n_jobs=None):
 
 @pytest.mark.parametrize("loss", ["squared", "huber", "quantile", "logistic"])
 @pytest.mark.parametrize(("kind", "d"), [("plain", 1), ("heavy", 2), ("plain", 4), ("no pool", 2)])
-def test_planes_in_a_deep_tree_hide_no_move(monkeypatch, loss, kind, d):
-    monkeypatch.setattr(tree_finder, "_BLOCKS_PAY", np.inf)
-    monkeypatch.setattr("rwp._search.tree._BRANCHING", 4)
+def test_planes_in_a_deep_tree_hide_no_move(loss, kind, d):
+    def deep(geometry, sample, threads):
+        tree = build_tree(geometry.points, branching=4)
+        assert len(tree.children) > 4
+        return TreeFinder(geometry, sample, threads, credit=np.inf, tree=tree)
+
     n = 900 if kind == "no pool" else 60
     X, y, coef = random_problem(
         1, kind, "logistic" if loss == "logistic" else "squared", n, 8000, d
     )
-    search = check_against_every_move(X, y, coef, loss, "sqeuclidean")
-    assert len(search._finder._tree.children) > 4
+    check_against_every_move(X, y, coef, loss, "sqeuclidean", deep)
 
 
 @pytest.mark.parametrize("loss", ["squared", "huber", "logistic"])
 @pytest.mark.parametrize("cost", ["sqeuclidean", "euclidean", "cityblock", "sqchebyshev"])
-def test_blocks_take_over_in_high_dimension(monkeypatch, loss, cost):
-    monkeypatch.setattr(block_finder, "_ROWS_AT_ONCE", 100)
-    monkeypatch.setattr("rwp._search.finders._table_is_faster", lambda *_: False)
+def test_blocks_take_over_in_high_dimension(loss, cost):
     X, y, coef = random_problem(
         2, "plain", "logistic" if loss == "logistic" else "squared", 150, 3001, 30
     )
-    search = check_against_every_move(X, y, coef, loss, cost, n_jobs=2)
-    assert search._finder._blocks is not None
+    search = check_against_every_move(
+        X, y, coef, loss, cost, partial(TreeFinder, credit=0.5), n_jobs=2
+    )
+    assert search.finder.blocks is not None
 
 
 @pytest.mark.parametrize("distortion", ["offset", "far clusters", "outlier"])
@@ -89,7 +93,7 @@ def test_single_precision_hides_no_move(finder, distortion):
         X[::2, 0] += 1e5
     else:
         X[np.isnan(y).argmax(), 0] = 1e45
-    check_against_every_move(X, y, coef, "squared", "sqeuclidean")
+    check_against_every_move(X, y, coef, "squared", "sqeuclidean", finder)
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (3, 40), (7, 513), (10, 1500)])

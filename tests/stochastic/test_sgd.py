@@ -68,9 +68,8 @@ def point_of(fit):
 
 @pytest.mark.parametrize("cost", ["sqeuclidean", "euclidean"])
 @pytest.mark.parametrize("loss", LOSSES)
-def test_value_and_gradient_match_the_definition(loss, cost, monkeypatch):
-    monkeypatch.setattr("rwp.stochastic.smoothed._MOVES_PER_BLOCK", 60)
-    X, y = make_data(loss)
+def test_value_and_gradient_match_the_definition(loss, cost):
+    X, y = make_data(loss, n_rows=20_000)  # The moves take several blocks.
     value, gradient = evaluate(POINT, X, y, 0.3, 0.5, loss=loss, cost=cost)
     rest = (X, y, 0.3, 0.5, loss, cost)
     assert value == pytest.approx(dense_objective(POINT, *rest), rel=1e-12)
