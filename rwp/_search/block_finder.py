@@ -3,6 +3,8 @@
 Unlike a tree's boxes, those costs stay sharp in any dimension. They take one pass over all moves.
 """
 
+from typing import Any
+
 import numpy as np
 
 from rwp._search import scan
@@ -42,7 +44,7 @@ class BlockFinder:
         self._knots = _knots(y)
         bins = np.searchsorted(self._knots[1:-1], y)
         fractions = (y - self._knots[bins]) / (np.diff(self._knots)[bins] + 1e-300)
-        self._targets = scan.Targets(y, bins.view(np.uintp), fractions)
+        self._targets = y, bins.view(np.uintp), fractions
         tops = np.empty((len(least), len(self._knots)))
         self._blocks = scan.Blocks(width, visits, least, tops, table, coordinates)
         rows = min(_ROWS_AT_ONCE, 2**32 // (columns.size + 1) + 16)
@@ -61,11 +63,9 @@ class BlockFinder:
             factor[barred] = -np.inf
             query = query._replace(factor=factor)
         scan.fill_block_tops(self._knots, factor, center, shape, blocks.width, blocks.tops)
-        in_threads(
-            lambda part: scan.scan_blocks(blocks, self._targets, query, chosen, records, *part),
-            self._parts,
-            self._threads,
-        )
+        # Numba takes longer over the type of a named tuple, which a small search would notice.
+        given: tuple[Any, ...] = blocks[:], self._targets, query[:], chosen, records[:]
+        in_threads(lambda part: scan.scan_blocks(*given + part), self._parts, self._threads)
 
 
 def _knots(y: np.ndarray) -> np.ndarray:

@@ -35,7 +35,7 @@ def _jit(function: Callable[..., Any], *, cache: bool = False, **private: bool) 
     # Without reference counting, arrays cost nothing in an inner loop, but none can be allocated.
     private |= {"_nrt": False, "no_cfunc_wrapper": True}
     known = _internal("cpu:CPUTargetOptions")
-    options = {name: value for name, value in private.items() if hasattr(known, name)}
+    options: dict[str, Any] = {name: on for name, on in private.items() if hasattr(known, name)}
     # Sums may be reordered, which lets them vectorise. Infinities keep their meaning.
     fastmath = {"reassoc", "contract", "nsz"}
     jit = numba.njit(cache=cache, fastmath=fastmath, error_model="numpy", nogil=True, **options)

@@ -25,6 +25,8 @@ from rwp._search.tree import Tree
 Norm = tuple[float, float]  # order, power
 # Points as rows, destinations as columns, and the norm between them.
 Coordinates = tuple[np.ndarray, np.ndarray, Norm]
+# The labeled rows' targets, the knot below each, and the fraction of the way to the next.
+Targets = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 class Blocks(NamedTuple):
@@ -36,14 +38,6 @@ class Blocks(NamedTuple):
     tops: np.ndarray  # What `fill_block_tops` wrote for the query at hand.
     table: np.ndarray
     coordinates: Coordinates
-
-
-class Targets(NamedTuple):
-    """The labeled rows' targets, which lie ``fractions`` of the way past the knots ``bins``."""
-
-    y: np.ndarray
-    bins: np.ndarray
-    fractions: np.ndarray
 
 
 @helper
