@@ -5,7 +5,9 @@ from scipy.spatial.distance import cdist
 from sklearn.neighbors import kneighbors_graph
 
 import rwp
-from rwp._search import finders
+from rwp._search.finders import StreamFinder
+from rwp._search.geometry import NormGeometry
+from rwp._search.tree_finder import TreeFinder
 from rwp.costs import as_cost
 from rwp.losses import LOSSES
 from rwp.supports import build_problem
@@ -95,10 +97,14 @@ COSTS = {
 @pytest.mark.parametrize("name", COSTS)
 @pytest.mark.parametrize("loss", ["squared", "logistic"])
 @pytest.mark.parametrize("large", [False, True])
-def test_each_cost_equals_the_references(name, loss, large, monkeypatch):
+def test_each_cost_equals_the_references(name, loss, large, search_with):
+    def without_a_table(geometry, sample, threads):
+        if isinstance(geometry, NormGeometry):
+            return TreeFinder(geometry, sample, threads, credit=0.5)
+        return StreamFinder(geometry, sample)
+
     if large:
-        monkeypatch.setattr(finders, "_table_is_faster", lambda *_: False)
-        monkeypatch.setattr(finders, "MAX_KEPT_COSTS", 0)
+        search_with(without_a_table)
     cost, distances = COSTS[name]
     X, y, coef = random_problem(3, loss=loss, n=25, pool=80, d=2)
     dense = Dense(X, y, loss)
@@ -137,19 +143,19 @@ def test_huber_is_certified_when_y_dwarfs_its_threshold():
 
 @pytest.mark.parametrize("name", ["absolute", "quantile", "hinge"])
 @pytest.mark.parametrize("outlier", [1e5, 1e6, 1e9])
-def test_a_wild_pool_row_cannot_falsify_the_bound(name, outlier):
+def test_an_outlying_pool_row_cannot_falsify_the_bound(name, outlier):
     task, loss = "logistic" if name == "hinge" else "squared", FORMULAS[name][0]
     for seed in range(4):
         X, y, _ = random_problem(seed, loss=task, n=15, pool=25, d=2)
-        wild = np.vstack([X, [outlier, 0.0]]), np.append(y, np.nan)
-        result = rwp.solve(*wild, 0.05, loss=loss)
+        spoiled = np.vstack([X, [outlier, 0.0]]), np.append(y, np.nan)
+        result = rwp.solve(*spoiled, 0.05, loss=loss)
         assert result.status == "optimal"
         # At a squared cost the row is out of reach: it adds about |coef| · radius / outlier.
         expected = rwp.solve(X, y, 0.05, loss=loss).value
         assert result.value == pytest.approx(expected, abs=1 / outlier + 1e-7)
 
 
-def test_huber_survives_a_wild_target():
+def test_huber_survives_an_outlying_target():
     for seed in range(12):
         X, y, _ = random_problem(seed, n=20, pool=40, d=3)
         y[np.nanargmax(y)] = 99_999

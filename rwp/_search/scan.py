@@ -1,4 +1,4 @@
-"""Compiled loops that maximise score − price · cost over destinations.
+"""Compiled loops that maximise score − multiplier · cost over destinations.
 
 A destination j has two numbers, ``factor[j]`` and ``center[j]``. With e = y − center and
 a = clip(steepness · e, low, high), its score for a row with target y is
@@ -9,19 +9,35 @@ With factor 0 this is the value of a `Ramp` loss; with weight 0 it is factor tim
 residual; with low = high = 1 too it is the factor alone. Each is greatest at a corner of any
 rectangle of (factor, center), which gives the tree its bound.
 
-Every search raises ``best[i]``, and records ``column[i]`` and ``cost[i]``, only where a
-destination beats the ``best[i]`` that it was given.
+Every search changes a row's `Records` only where a destination beats the gain that it was given.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 from numba import uintp
 
 from rwp._search.compiled import fmax, fmin, helper, kernel
 from rwp._search.planes import Outline
+from rwp._search.queries import Query, Records, Shape
 from rwp._search.tree import Tree
 
-Shape = tuple[float, float, float, float]  # low, high, steepness, weight
 Norm = tuple[float, float]  # order, power
+# Points as rows, destinations as columns, and the norm between them.
+Coordinates = tuple[np.ndarray, np.ndarray, Norm]
+# The labeled rows' targets, the knot below each, and the fraction of the way to the next.
+Targets = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+
+class Blocks(NamedTuple):
+    """Runs of ``width`` destinations. Costs come from ``table`` or, if empty, ``coordinates``."""
+
+    width: int
+    visits: np.ndarray  # The order in which to search them.
+    least_costs: np.ndarray  # To each block, from each labeled row.
+    tops: np.ndarray  # What `fill_block_tops` wrote for the query at hand.
+    table: np.ndarray
+    coordinates: Coordinates
 
 
 @helper
@@ -138,15 +154,15 @@ def _best_in_block(
     factor: np.ndarray,
     center: np.ndarray,
     shape: Shape,
-    price: float,
+    multiplier: float,
     best: float,
     gains: np.ndarray,
 ) -> tuple[int, float]:
     """Return the position and gain of the best destination, or −1 if none beats ``best``."""
     better = 0
     for j in range(count):
-        # An infinite cost at price 0 gives NaN, which never wins: the move stays forbidden.
-        gains[j] = _score(y, factor[j], center[j], shape) - price * costs[j]
+        # An infinite cost times 0 gives NaN, which never wins: the move stays forbidden.
+        gains[j] = _score(y, factor[j], center[j], shape) - multiplier * costs[j]
         better += gains[j] > best
     winner = -1
     if better:
@@ -221,34 +237,21 @@ def _block_tops(
 
 @kernel
 def scan_blocks(
-    visits: np.ndarray,
-    least_costs: np.ndarray,
-    table: np.ndarray,
-    columns: np.ndarray,
-    points: np.ndarray,
-    norm: Norm,
-    width: int,
-    y: np.ndarray,
-    bins: np.ndarray,
-    fractions: np.ndarray,
-    head: int,
-    tail: int,
-    work: np.ndarray,
+    blocks: Blocks,
+    targets: Targets,
+    query: Query,
     chosen: np.ndarray,
-    factor: np.ndarray,
-    center: np.ndarray,
-    shape: Shape,
-    price: float,
-    tops: np.ndarray,
-    best: np.ndarray,
-    column: np.ndarray,
-    cost: np.ndarray,
+    found: Records,
+    span: tuple[int, int],
+    work: np.ndarray,
 ) -> None:
-    """Search the blocks in the order of ``visits``, for the chosen rows from head to tail.
+    """Search the blocks, for the chosen rows within ``span``.
 
-    A row skips a block whose top score, less the price of its least cost, cannot win. Costs
-    come from ``table``, or from ``columns`` if that is empty.
+    A row skips a block whose top score, less multiplier · its least cost, cannot win.
     """
+    width, visits, least_costs, tops, table, (points, columns, norm) = blocks
+    factor, center, shape, multiplier, _ = query
+    (y, bins, fractions), (best, column, cost), (head, tail) = targets, found, span
     gains, bounds, records, labels = work[1], work[2], work[3], y[head:tail]
     for k in range(len(labels)):
         records[k] = best[head + k] if chosen[head + k] else np.inf
@@ -256,7 +259,7 @@ def scan_blocks(
         least, hopeful = least_costs[block, head:], 0
         _block_tops(bounds, tops[block], labels, bins[head:], fractions[head:], shape)
         for k in range(len(labels)):
-            bounds[k] -= price * least[k]
+            bounds[k] -= multiplier * least[k]
             hopeful += bounds[k] > records[k]
         first, k = block * width, -1
         count, factors, centers = min(width, len(factor) - first), factor[first:], center[first:]
@@ -271,7 +274,7 @@ def scan_blocks(
                 costs = work[0]
                 _point_costs(costs, columns, first, count, points[i], norm)
             winner, records[k] = _best_in_block(
-                costs, count, labels[k], factors, centers, shape, price, records[k], gains
+                costs, count, labels[k], factors, centers, shape, multiplier, records[k], gains
             )
             if winner >= 0:
                 best[i], column[i], cost[i] = records[k], first + winner, costs[winner]
@@ -287,7 +290,7 @@ def _tighten_by_planes(
     factor: Outline,
     center: Outline,
     shape: Shape,
-    price: float,
+    multiplier: float,
     work: np.ndarray,
 ) -> None:
     """Lower the bounds of a node's children. Only the squared Euclidean cost has planes.
@@ -321,7 +324,7 @@ def _tighten_by_planes(
         height += _larger(u * factor.ranges[2, k], u * factor.ranges[3, k])
         height += _larger(v * center.ranges[2, k], v * center.ranges[3, k])
         by_factor[j], by_center[j], heights[j] = u, v, height + bend * size + rounding
-    reach = 0.5 / price
+    reach = 0.5 / multiplier
     for axis in range(len(point)):
         x, origin = point[axis], tree.columns[axis, tree.spans[0, node]]
         u, v = factor.slopes[node, axis], center.slopes[node, axis]
@@ -329,7 +332,7 @@ def _tighten_by_planes(
         for j in range(count):
             slope = u * by_factor[j] + v * by_center[j]
             peak = _clip(x + slope * reach, least[j], greatest[j])
-            heights[j] += slope * (peak - origin) - price * (peak - x) ** 2
+            heights[j] += slope * (peak - origin) - multiplier * (peak - x) ** 2
     for j in range(count):
         bounds[j] = heights[j] if heights[j] < bounds[j] else bounds[j]
 
@@ -344,18 +347,17 @@ def scan_tree(
     factor: Outline,
     center: Outline,
     shape: Shape,
-    price: float,
-    best: np.ndarray,
-    column: np.ndarray,
-    cost: np.ndarray,
+    multiplier: float,
+    found: Records,
     stack: np.ndarray,
     promise: np.ndarray,
     work: np.ndarray,
 ) -> int:
     """Search a tree by branch and bound, for the given ``rows``. Return the nodes opened.
 
-    ``column`` is a position in the tree's order.
+    ``found.column`` is a position in the tree's order.
     """
+    best, column, cost = found
     costs, gains, bounds = work[0], work[1], work[3]
     total, opened = len(tree.order), 0
     for i in rows:
@@ -374,7 +376,7 @@ def scan_tree(
                 _point_costs(costs, tree.columns, first, count, point, norm)
                 factors, centers = factor.values[first:], center.values[first:]
                 winner, record = _best_in_block(
-                    costs, count, label, factors, centers, shape, price, record, gains
+                    costs, count, label, factors, centers, shape, multiplier, record, gains
                 )
                 if winner >= 0:
                     best[i], column[i], cost[i] = record, first + winner, costs[winner]
@@ -388,13 +390,13 @@ def scan_tree(
                 small, large = factor.ranges[0, k], factor.ranges[1, k]
                 near, far = center.ranges[0, k], center.ranges[1, k]
                 a, b, c, e = _corner_scores(label, small, large, near, far, shape)
-                bounds[j] = _larger(_larger(a, b), _larger(c, e)) - price * bounds[j]
+                bounds[j] = _larger(_larger(a, b), _larger(c, e)) - multiplier * bounds[j]
                 hopeful += (bounds[j] > record) & (j < size)
             if not hopeful:
                 continue
             if hopeful > 2 and factor.slopes.size:
                 _tighten_by_planes(
-                    bounds, tree, node, point, label, factor, center, shape, price, work
+                    bounds, tree, node, point, label, factor, center, shape, multiplier, work
                 )
             leader = bottom = height
             for j in range(size):
