@@ -45,6 +45,16 @@ max_iter : int
     The most rounds of a solve.
 n_jobs : int, optional
     Threads for the search in large problems; −1 means all cores.
+power : {1, 2}
+    The cost is the distance raised to this.
+true_coef : array-like of shape (d,)
+    The true coefficients β*.
+noise_scale : float
+    The standard deviation of the noise y − coef · x.
+penalty : float, optional
+    The weight of ‖coef‖₁ on standardised features. By default the best of 13 by held-out log-loss.
+cv : int
+    The number of stratified folds of the labeled rows, or the rarer class's size if less.
 names : sequence of str, optional
     The features' names.
 ax : Axes, optional
@@ -62,6 +72,7 @@ progress : bool
 """
 _ENTRIES = {entry.split()[0]: entry for entry in re.split(r"\n(?=\w)", _PARAMETERS.strip())}
 _ENTRIES["workers"] = _ENTRIES["workers"].replace("workers", "n_jobs", 1)
+_ENTRIES["true_coef"] = _ENTRIES["true_coef"].removeprefix("true_")
 _ENTRIES["paper"] = (
     "J. Blanchet and Y. Kang, Semi-supervised Learning based on Distributionally Robust\n"
     "Optimization, arXiv:1702.08848."

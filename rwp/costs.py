@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rwp._checks import check_choice, check_count
+from rwp._docs import documented
 from rwp._search.geometry import FunctionGeometry, Geometry, GraphGeometry, NormGeometry
 from rwp.data.units import centered, whiten
 
@@ -65,9 +66,22 @@ class Cost:
         return NormGeometry(points, 2, self.power)
 
 
+@documented
 @dataclass(frozen=True)
 class NormCost(Cost):
-    """‖x − x′‖ in the norm of ``order`` 1, 2 or ∞, raised to ``power``."""
+    """‖x − x′‖ in the norm of ``order`` 1, 2 or ∞, raised to ``power``.
+
+    Parameters
+    ----------
+    order : {1, 2, np.inf}
+    {power}
+
+    Examples
+    --------
+    >>> from rwp import wasserstein_profile
+    >>> round(wasserstein_profile([[1], [-1]], [1, None], [0], cost=NormCost(1, 1)).value, 6)
+    1.0
+    """
 
     order: float = 2
     power: int = 2
@@ -81,11 +95,22 @@ class NormCost(Cost):
         return NormGeometry(X, self.order, self.power)
 
 
+@documented
 @dataclass(frozen=True, eq=False)
 class MahalanobisCost(Cost):
     """√((x − x′)ᵀ M (x − x′)), raised to ``power``.
 
-    ``matrix`` is the positive definite M. By default it is the inverse covariance of all rows.
+    Parameters
+    ----------
+    matrix : array-like of shape (d, d), optional
+        The positive definite M. By default, the inverse covariance of all rows.
+    {power}
+
+    Examples
+    --------
+    >>> from rwp import wasserstein_profile
+    >>> round(wasserstein_profile([[1], [-1]], [1, None], [0], cost=MahalanobisCost([[4]])).value)
+    8
     """
 
     matrix: ArrayLike | None = None
@@ -112,12 +137,22 @@ class MahalanobisCost(Cost):
             ) from None
 
 
+@documented
 @dataclass(frozen=True)
 class GraphCost(Cost):
     """The length of the shortest path along nearest neighbours, raised to ``power``.
 
-    Each distinct row is joined to its ``n_neighbors`` nearest. Moves between unconnected parts
-    of that graph are forbidden.
+    Parameters
+    ----------
+    n_neighbors : int
+        Each distinct row is joined to this many. Moves between unconnected parts are forbidden.
+    {power}
+
+    Examples
+    --------
+    >>> from rwp import wasserstein_profile
+    >>> wasserstein_profile([[1], [2], [-8], [-9]], [1] + [None] * 3, [0], cost=GraphCost(1)).value
+    inf
     """
 
     n_neighbors: int = 10

@@ -37,6 +37,18 @@ class Loss(ABC):
         False if the loss keeps falling as the margin ``y·f`` grows.
     least : float
         A number that the loss never falls below, if one is known.
+
+    Examples
+    --------
+    >>> class Poisson(Loss):
+    ...     def value(self, y, f):
+    ...         return np.exp(f) - y * f
+    ...
+    ...     def derivative(self, y, f):
+    ...         return np.exp(f) - y
+    >>> from rwp import solve
+    >>> solve([[0], [1]], [1, np.e], 0, loss=Poisson()).coef.round(2).tolist()
+    [1.0]
     """
 
     classification: bool = False
@@ -136,7 +148,18 @@ class HingeLoss(_BuiltIn):
 
 @dataclass(frozen=True)
 class HuberLoss(_BuiltIn):
-    """(y − f)² / 2 within ``threshold``, in the units of y, and linear beyond it."""
+    """(y − f)² / 2 for small errors, and linear for large ones.
+
+    Parameters
+    ----------
+    threshold : float
+        The error, in the units of y, from which the loss is linear.
+
+    Examples
+    --------
+    >>> HuberLoss(1.0).value(np.array([0.5, 3.0]), 0.0).tolist()
+    [0.125, 2.5]
+    """
 
     threshold: float = 1.345
 
@@ -185,7 +208,18 @@ class AbsoluteLoss(_TwoSlopes):
 
 @dataclass(frozen=True)
 class QuantileLoss(_TwoSlopes):
-    """max(τe, (τ − 1)e) for e = y − f, which is least at the ``quantile`` τ of y."""
+    """max(τe, (τ − 1)e) for e = y − f. It has a kink, and so no profile.
+
+    Parameters
+    ----------
+    quantile : float
+        The τ, between 0 and 1: the quantile of y at which the loss is least.
+
+    Examples
+    --------
+    >>> QuantileLoss(0.75).value(np.array([-1.0, 1.0]), 0.0).tolist()
+    [0.25, 0.75]
+    """
 
     quantile: float = 0.5
 

@@ -10,9 +10,22 @@ _line: ContextVar[Any] = ContextVar("progress line", default=None)
 
 @contextmanager
 def show_progress(*, delay: float = 2.0) -> Iterator[None]:
-    """Show what fits, profiles and bootstraps in this block are doing, after ``delay`` seconds.
+    """Show what the fits and profiles in this block are doing, if standard error is a terminal.
 
-    The line goes to standard error, if that is a terminal, and is erased at the end.
+    Parameters
+    ----------
+    delay : float
+        Seconds before the line appears. It is erased at the end.
+
+    Returns
+    -------
+    context manager
+
+    Examples
+    --------
+    >>> import rwp
+    >>> with show_progress():
+    ...     fit = rwp.solve([[-1.0], [1.0], [0.0]], [-1.0, 1.0, None], 0.1)
     """
     from tqdm import tqdm
 

@@ -91,6 +91,7 @@ class ProfileResult(Certified):
     value, lower, upper : float
         R_n, and bounds on it. All are ∞ when no plan makes the model optimal.
     status : {"optimal", "infeasible", "iteration_limit"}
+    n_iter : int
     multiplier : ndarray of shape (d,), or (d + 1,) with a given intercept, which comes last
         The λ whose dual objective is ``lower``. If the profile is infinite, it is a direction
         with mean_i max_j λᵀh_ij < 0, which proves that.
@@ -129,8 +130,9 @@ class FitResult(Certified):
         This model's worst-case loss plus its ridge penalty is at most ``value``, which equals
         ``upper``. No model's is below ``lower``.
     status : {"optimal", "approximate", "iteration_limit"}
+    n_iter : int
     multiplier : float
-        The price λ of a unit of transport cost. It is ∞ at radius 0, where nothing may move.
+        The dual variable λ of the transport budget. It is ∞ at radius 0, where nothing may move.
     plan : sparse array of shape (n, N)
         The worst case: the mass that each labeled row sends to each row of X.
     flipped : ndarray of shape (n,)

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
+from rwp._docs import documented
 from rwp.data.sample import as_features
 
 N_NEIGHBORS = 10
@@ -13,6 +14,7 @@ _DIMENSION_QUERIES = 400
 _DIMENSION_WORK = 200_000_000
 
 
+@documented
 def intrinsic_dimension(X: ArrayLike) -> float:
     """Estimate the dimension of the set on which the rows of ``X`` lie.
 
@@ -21,10 +23,18 @@ def intrinsic_dimension(X: ArrayLike) -> float:
     to 400 rows. It reads low when the rows are few for their dimension, and sees the scale of the
     gaps between rows: noise larger than those counts as dimension.
 
+    Parameters
+    ----------
+    {X}
+
     Returns
     -------
     float
         From 1 to the number of features.
+
+    References
+    ----------
+    E. Levina and P. Bickel, Maximum Likelihood Estimation of Intrinsic Dimension, NIPS 17.
 
     Examples
     --------

@@ -15,6 +15,7 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.semi_supervised import SelfTrainingClassifier
 
 from rwp._checks import check_count, check_fraction, check_nonnegative
+from rwp._docs import documented
 from rwp.data.sample import as_sample
 from rwp.data.units import standardize
 from rwp.estimators.base import LinearClassifier, checked_features, class_probabilities
@@ -173,6 +174,7 @@ class _Baseline(LinearClassifier):
         return list(StratifiedKFold(min(self.cv, rarer)).split(y, y))
 
 
+@documented
 class L1LogisticClassifier(_Baseline):
     """The paper's LRL1: minimise mean logistic loss + penalty · ‖coef‖₁ on the labeled rows.
 
@@ -180,10 +182,7 @@ class L1LogisticClassifier(_Baseline):
 
     Parameters
     ----------
-    penalty : float, optional
-        Applies to standardised features. By default, the best of 13 values by held-out log-loss.
-    cv : int
-        The number of stratified folds of the labeled rows, or the rarer class's size if less.
+    {penalty, cv}
 
     Attributes
     ----------
@@ -192,6 +191,10 @@ class L1LogisticClassifier(_Baseline):
         In the original units.
     intercept_ : ndarray of shape (1,)
     penalty_ : float
+
+    References
+    ----------
+    {paper}
 
     Examples
     --------
@@ -204,19 +207,30 @@ class L1LogisticClassifier(_Baseline):
         self.penalty, self.cv = penalty, cv
 
 
+@documented
 class EntropyL1Classifier(_Baseline):
-    """The paper's ERLRL1: `L1LogisticClassifier`, plus a charge for doubt about the pool.
+    """The paper's ERLRL1: L1 logistic regression with entropy regularisation on the pool.
 
-    The objective gains entropy_weight · the mean entropy of the pool's predicted classes. It is
-    not convex, so the result is the local minimum that descent reaches from the supervised fit.
+    Minimises mean loss + penalty · ‖coef‖₁ + entropy_weight · the mean entropy of the pool's
+    predictions. That is not convex: descent finds a local minimum from the supervised fit.
 
     Parameters
     ----------
-    penalty, cv
-        As in `L1LogisticClassifier`. A chosen penalty is tried again, halved and doubled, with
-        the pool in use.
+    {penalty}
+        That value is then tried again, halved and doubled, with the pool in use.
     entropy_weight : float, optional
         By default, the best of 0.03, 0.1, 0.3 and 1 by held-out log-loss: ``entropy_weight_``.
+    {cv}
+
+    References
+    ----------
+    {paper}
+
+    Examples
+    --------
+    >>> X, y = [[0.0], [1.0], [3.0], [4.0], [2.5]], [0, 0, 1, 1, None]
+    >>> EntropyL1Classifier(0.02, entropy_weight=0.1).fit(X, y).score(X, y)
+    1.0
     """
 
     _setting_name = "entropy_weight_"
@@ -243,19 +257,31 @@ class EntropyL1Classifier(_Baseline):
         return _descend(X, y, pool, penalty, setting, start)
 
 
+@documented
 class SelfTrainingL1Classifier(_Baseline):
-    """The paper's STLRL1: `L1LogisticClassifier`, refitted on its own confident predictions.
+    """The paper's STLRL1: L1 logistic regression, refitted on its own confident predictions.
 
     scikit-learn's `SelfTrainingClassifier` labels the pool, in up to ten rounds. The penalty is
     set against the mean loss, so it does not fade as rows are added.
 
     Parameters
     ----------
-    penalty, cv
-        As in `EntropyL1Classifier`.
+    {penalty}
+        That value is then tried again, halved and doubled, with the pool in use.
     threshold : float, optional
         The predicted probability above which a pool row gets a label. By default, the best of
         0.99, 0.9 and 0.75 by held-out log-loss: ``threshold_``.
+    {cv}
+
+    References
+    ----------
+    {paper}
+
+    Examples
+    --------
+    >>> X, y = [[0.0], [1.0], [3.0], [4.0], [2.5]], [0, 0, 1, 1, None]
+    >>> SelfTrainingL1Classifier(0.02, threshold=0.9).fit(X, y).score(X, y)
+    1.0
     """
 
     _setting_name = "threshold_"

@@ -35,6 +35,7 @@ class WorstCaseResult(Certified):
     value, lower, upper : float
         The loss under ``plan`` is ``lower``. No plan's exceeds ``value``, which equals ``upper``.
     status : {"optimal", "iteration_limit"}
+    n_iter : int
     multiplier : float
         The loss that one more unit of budget would add. It is given as ∞ at radius 0.
     plan : sparse array of shape (n, N)

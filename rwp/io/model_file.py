@@ -24,17 +24,19 @@ MAX_BYTES = 50_000_000
 
 
 def save_model(model: Any, path: str | Path) -> None:
-    """Write a fitted estimator, or a `SavedModel`, to a JSON file, atomically.
+    """Write a model to a JSON file, atomically, for `load_model` or ``rwp predict``.
+
+    Parameters
+    ----------
+    model : fitted estimator or SavedModel
+    path : str or Path
+        A file of that name is replaced.
 
     Examples
     --------
-    >>> import rwp
-    >>> X, y = [[0.0], [1.0], [2.0], [0.5]], [0.0, 1.0, 2.0, None]
-    >>> model = rwp.SSLDRORegressor(radius=0.01).fit(X, y)
-    >>> path = getfixture("tmp_path") / "model.json"
-    >>> save_model(model, path)
-    >>> bool((load_model(path).predict(X) == model.predict(X)).all())
-    True
+    >>> import rwp, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save_model(rwp.SSLDRORegressor(0).fit([[0], [1]], [0, 2]), f"{folder}/model.json")
     """
     if not isinstance(model, SavedModel):
         model = SavedModel.from_estimator(model)
@@ -63,10 +65,26 @@ def save_model(model: Any, path: str | Path) -> None:
 def load_model(path: str | Path) -> SavedModel:
     """Read a model that `save_model` or ``rwp fit --save`` wrote.
 
+    Parameters
+    ----------
+    path : str or Path
+
+    Returns
+    -------
+    SavedModel
+
     Raises
     ------
     ValueError
         If the file is not a model, is damaged, or comes from a newer format.
+
+    Examples
+    --------
+    >>> import rwp, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save_model(rwp.SSLDRORegressor(0).fit([[0], [1]], [0, 2]), f"{folder}/model.json")
+    ...     load_model(f"{folder}/model.json").predict([[2]]).round(3).tolist()
+    [4.0]
     """
     remedy = "Save it again with `rwp fit --save` or rwp.save_model."
     with Path(path).open("rb") as file:

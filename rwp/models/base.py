@@ -19,6 +19,8 @@ MAX_ENTRIES = 500_000_000
 class DataModel(ABC):
     """A law of (x, y) whose best linear predictor under ``loss`` has coefficients ``coef``.
 
+    A subclass defines `draw` and `log_density`; `CustomModel` makes one from two functions.
+
     Attributes
     ----------
     coef : tuple of float
@@ -28,6 +30,11 @@ class DataModel(ABC):
         The weight of ‖coef‖² / 2 that is added to the loss. It is 0 unless the model says so.
     intrinsic_dimension : int
         The dimension of the set on which x lies.
+
+    Examples
+    --------
+    >>> from rwp import GaussianLinearModel
+    >>> X, y = GaussianLinearModel([1.0]).sample(n_labeled=10, n_rows=30, rng=0)
     """
 
     coef: Any

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rwp._checks import check_nonnegative
+from rwp._docs import documented
 from rwp.models.base import DataModel
 
 _HALF_WIDTH = np.sqrt(3.0)
@@ -55,9 +56,14 @@ class _LinearModel(DataModel):
         return np.exp(-(noise**2) / 2)
 
 
+@documented
 @dataclass(frozen=True)
 class GaussianLinearModel(_LinearModel):
     """y = coef · x + e, with x standard normal and e normal with deviation ``noise_scale``.
+
+    Parameters
+    ----------
+    {true_coef, noise_scale}
 
     Examples
     --------
@@ -70,9 +76,19 @@ class GaussianLinearModel(_LinearModel):
     noise_scale: float = 1.0
 
 
+@documented
 @dataclass(frozen=True)
 class UniformLinearModel(_LinearModel):
-    """Normal noise, and x uniform on the cube [−√3, √3]^d."""
+    """Normal noise, and x uniform on the cube [−√3, √3]^d.
+
+    Parameters
+    ----------
+    {true_coef, noise_scale}
+
+    Examples
+    --------
+    >>> X, y = UniformLinearModel([1.0, -1.0]).sample(100, 300, rng=0)
+    """
 
     coef: ArrayLike
     noise_scale: float = 1.0
@@ -85,9 +101,20 @@ class UniformLinearModel(_LinearModel):
         return np.where(inside, -self.n_features * np.log(2 * _HALF_WIDTH), -np.inf)
 
 
+@documented
 @dataclass(frozen=True)
 class CorrelatedLinearModel(_LinearModel):
-    """Normal noise, and normal x in which features j and k have ``correlation ** |j − k|``."""
+    """Normal noise, and normal x in which features j and k have ``correlation ** |j − k|``.
+
+    Parameters
+    ----------
+    {true_coef, noise_scale}
+    correlation : float, between −1 and 1
+
+    Examples
+    --------
+    >>> X, y = CorrelatedLinearModel([1.0, -1.0], correlation=0.9).sample(100, 300, rng=0)
+    """
 
     coef: ArrayLike
     noise_scale: float = 1.0
@@ -110,9 +137,20 @@ class CorrelatedLinearModel(_LinearModel):
         return _log_normal_density(np.linalg.solve(factor, X.T).T) - np.log(factor.diagonal()).sum()
 
 
+@documented
 @dataclass(frozen=True)
 class HeavyTailedLinearModel(_LinearModel):
-    """Standard normal x, and Student's t noise scaled to deviation ``noise_scale``."""
+    """Standard normal x, and Student's t noise scaled to deviation ``noise_scale``.
+
+    Parameters
+    ----------
+    {true_coef, noise_scale}
+    degrees_of_freedom : float, above 2
+
+    Examples
+    --------
+    >>> X, y = HeavyTailedLinearModel([1.0, -1.0], degrees_of_freedom=3).sample(100, 300, rng=0)
+    """
 
     coef: ArrayLike
     noise_scale: float = 1.0
@@ -136,9 +174,20 @@ class HeavyTailedLinearModel(_LinearModel):
         return (1 + noise**2 / (freedom - 2)) ** (-(freedom + 1) / 2)
 
 
+@documented
 @dataclass(frozen=True)
 class HeteroscedasticLinearModel(_LinearModel):
-    """Standard normal x, and normal noise of variance ``noise_scale²·(1 − share + share·x₁²)``."""
+    """Standard normal x, and normal noise of variance ``noise_scale²·(1 − share + share·x₁²)``.
+
+    Parameters
+    ----------
+    {true_coef, noise_scale}
+    share : float, between 0 and 1
+
+    Examples
+    --------
+    >>> X, y = HeteroscedasticLinearModel([1.0, -1.0], share=0.5).sample(100, 300, rng=0)
+    """
 
     coef: ArrayLike
     noise_scale: float = 1.0
@@ -153,6 +202,7 @@ class HeteroscedasticLinearModel(_LinearModel):
         return self.noise_scale * np.sqrt(1 - self.share + self.share * X[:, 0] ** 2)
 
 
+@documented
 @dataclass(frozen=True)
 class ManifoldLinearModel(_LinearModel):
     """Normal noise, and x uniform on a closed curve, surface or higher torus that spans R^d.
@@ -160,6 +210,17 @@ class ManifoldLinearModel(_LinearModel):
     With angles u uniform on [0, 2π)^d̄, features 2m and 2m + 1 are √2·cos(kₘ·u) and √2·sin(kₘ·u)
     for distinct integer vectors kₘ. The features are uncorrelated, so no linear method can see
     the manifold. d = ``len(coef)`` must be even, and at least twice ``intrinsic_dimension``.
+
+    Parameters
+    ----------
+    {true_coef}
+    intrinsic_dimension : int
+        d̄: 1 for a curve, 2 for a surface.
+    {noise_scale}
+
+    Examples
+    --------
+    >>> X, y = ManifoldLinearModel([1.0, 0.0, -1.0, 0.0], 1).sample(100, 300, rng=0)
     """
 
     coef: ArrayLike
@@ -198,9 +259,19 @@ class ManifoldLinearModel(_LinearModel):
         return turned[:, :, None] * np.repeat(orthonormal, 2, axis=0)
 
 
+@documented
 @dataclass(frozen=True)
 class LogisticModel(DataModel):
-    """Standard normal x, and y = 1 with probability sigmoid(coef · x), else 0."""
+    """Standard normal x, and y = 1 with probability sigmoid(coef · x), else 0.
+
+    Parameters
+    ----------
+    {true_coef}
+
+    Examples
+    --------
+    >>> X, y = LogisticModel([1.0, -1.0]).sample(100, 300, rng=0)
+    """
 
     coef: ArrayLike
     loss = "logistic"

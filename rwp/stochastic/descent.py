@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from rwp._checks import check_choice, check_count, check_positive
+from rwp._docs import documented
 from rwp._search.search import Moves, MoveSearch
 from rwp._solvers.restricted import Plan
 from rwp._solvers.working_set import Solution, thinned_plan
@@ -40,6 +41,7 @@ _FINISH_NOTE = (
 )
 
 
+@documented
 @dataclass(frozen=True, kw_only=True)
 class SGD:
     """Settings of the stochastic solver. ``solver="sgd"`` is ``solver=SGD()``.
@@ -58,7 +60,7 @@ class SGD:
     batch_size : int
         Labeled rows in each step.
     base_size : int
-        As in `multilevel_ratio`. Each row draws 5.4 times as many moves, on average.
+        Draws at the estimator's lowest level. Each row draws 5.4 times as many, on average.
     memory : int
         How many of its best moves each row remembers. Their terms are summed exactly, which
         removes most of the variance and adds no bias.
@@ -66,6 +68,10 @@ class SGD:
         Whether to scale each variable's steps by its gradients, and average the iterates.
         Otherwise step k is ``step_size`` / k^0.6 times the gradient, and the last iterate counts.
     step_size : float
+
+    References
+    ----------
+    {paper}
 
     Examples
     --------

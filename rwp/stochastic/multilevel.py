@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rwp._checks import check_count
+from rwp._docs import documented
 
 # A level costs 2^G and its term has variance of order 4^−G. Between 1/2 and 3/4 the expected cost
 # and the variance are both finite, and this value makes their product least.
@@ -62,6 +63,7 @@ class Levels:
         return weights * np.repeat(factors / totals, self._lengths)
 
 
+@documented
 def multilevel_ratio(
     draw: Callable[[int, np.random.Generator], tuple[ArrayLike, ArrayLike]],
     size: int = 1,
@@ -93,6 +95,11 @@ def multilevel_ratio(
     Returns
     -------
     ndarray of shape (size, ...)
+
+    References
+    ----------
+    {paper}
+    This is its Algorithm 1.
 
     Examples
     --------

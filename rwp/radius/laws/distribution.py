@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from rwp._checks import check_count
+from rwp._docs import documented
 from rwp.models.base import CustomModel, DataModel, Seed, check_model
 from rwp.models.equation import check_equation
 from rwp.radius.laws.gain import Gain
@@ -18,11 +19,23 @@ _CHECKED_ROWS = 20_000
 _MAX_SIZE = 10**15
 
 
+@documented
 def profile_rate(d: float) -> float:
-    """Return the exponent ρ for which R_n(β*) shrinks like n^(−ρ) in ``d`` dimensions.
+    """Return the exponent ρ of Theorem 6.1, for which R_n(β*) shrinks like n^(−ρ).
 
-    It is min(1, 1/2 + 3/(2d + 2)). On a manifold, ``d`` is the manifold's dimension; an
-    estimate of it need not be an integer.
+    Parameters
+    ----------
+    d : float
+        The dimension of x, or of the manifold that it lies on. An estimate need not be an integer.
+
+    Returns
+    -------
+    float
+        min(1, 1/2 + 3/(2d + 2)).
+
+    References
+    ----------
+    {paper}
 
     Examples
     --------
@@ -85,6 +98,7 @@ class ProfileLaw:
         return self.ppf(np.random.default_rng(rng).random(size))
 
 
+@documented
 def limit_law(
     model: DataModel, n: int, gamma: float, *, finite: bool = True, rng: Seed = None
 ) -> ProfileLaw:
@@ -95,8 +109,8 @@ def limit_law(
 
         max over λ of  λᵀZ/√n − E[G(λᵀVλ/4, γ·n·ω·f(x))],   G(s, k) = ∫₀ˢ 1 − exp(−k·u^(d/2)) du.
 
-    Theorem 6.1 of Blanchet and Kang (arXiv 1702.08848) gives its limits in n for d = 1, d = 2
-    and d ≥ 3. The paper prints E[V] for the covariance of Z; simulation bears out E[hhᵀ].
+    Theorem 6.1 gives its limits in n for d = 1, d = 2 and d ≥ 3.
+    The paper prints E[V] for the covariance of Z; simulation bears out E[hhᵀ].
 
     Parameters
     ----------
@@ -116,6 +130,10 @@ def limit_law(
     -------
     ProfileLaw
         With ``ppf``, ``cdf``, ``rvs`` and ``rate``.
+
+    References
+    ----------
+    {paper}
 
     Examples
     --------
