@@ -48,7 +48,7 @@ class Rule:
         try:
             return self._choose(problem, rng)
         except NoFiniteOptimumError:
-            if self.ridge is not None:
+            if not self._may_add_ridge:
                 raise
         slight = replace(self, ridge=SLIGHT_RIDGE * unit_ridge(problem.sample))
         fit, tuning, _ = slight._choose(problem, rng)
@@ -56,6 +56,10 @@ class Rule:
 
     def _choose(self, problem: Problem, rng: np.random.Generator) -> Choice:
         raise NotImplementedError
+
+    @property
+    def _may_add_ridge(self) -> bool:
+        return self.ridge is None
 
     @property
     def _given_ridge(self) -> float | None:
@@ -68,6 +72,10 @@ class Fixed(Rule):
     """A number."""
 
     radius: float
+
+    @property
+    def _may_add_ridge(self) -> bool:
+        return self.ridge is None and self.radius > 0  # Radius 0 asks for the ordinary fit itself.
 
     def _choose(self, problem: Problem, rng: np.random.Generator) -> Choice:
         if (ridge := self._given_ridge) is None:

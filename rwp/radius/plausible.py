@@ -91,16 +91,16 @@ def _posterior_draws(request: Request, Z: np.ndarray, mode: Mode, count: int) ->
     root = np.sqrt(temperature) * mode.root
     # In these coordinates, Laplace's approximation is standard normal.
     margin, rows = y * (Z @ mode.theta), y[:, None] * Z @ root.T
-    pull = root @ mode.precision @ mode.theta
+    prior_slope = root @ mode.precision @ mode.theta
     stiffness = root @ mode.precision @ root.T
 
     def energy(x: np.ndarray) -> np.ndarray:
         misfit = loss.value(one, margin + x @ rows.T).sum(axis=1)
-        return (misfit + np.vecdot(x, pull + x @ stiffness / 2)) / temperature
+        return (misfit + np.vecdot(x, prior_slope + x @ stiffness / 2)) / temperature
 
     def gradient(x: np.ndarray) -> np.ndarray:
         slopes = loss.derivative(one, margin + x @ rows.T)
-        return (slopes @ rows + pull + x @ stiffness) / temperature
+        return (slopes @ rows + prior_slope + x @ stiffness) / temperature
 
     sizes = np.diff(np.linspace(0, count, -(-count * len(y) // BLOCK_ENTRIES) + 1).astype(int))
     draws = [draw_near_normal(energy, gradient, (k, len(root)), request.rng) for k in sizes if k]

@@ -112,7 +112,7 @@ def fit_mode(
 def _covariance(X: np.ndarray, design: Design) -> np.ndarray:
     """Return the prior's covariance at amplitude 1: nearly that of ridge regression."""
     Z, deviations = design.Z[:, : design.basis.shape[1]], X - design.mean
-    # Each row says the same of how the two coordinates relate, so wild ones may count for less.
+    # Each row says the same of how the two coordinates relate, so outliers may count for less.
     lengths = np.maximum(np.linalg.norm(Z, axis=1, keepdims=True), 1.0)
     loadings = np.linalg.lstsq(Z / lengths, deviations / feature_reach(deviations) / lengths)[0]
     ridge = loadings @ loadings.T

@@ -40,3 +40,10 @@ def test_an_empty_model_at_delta_star_comes_with_a_warning():
     with pytest.warns(UserWarning, match="Label more rows"):
         model = rwp.SSLDROClassifier("rwp", random_state=0).fit(X, y)
     assert not model.coef_.any()
+
+
+def test_radius_zero_is_the_ordinary_fit_or_none():
+    X, y = np.arange(8.0)[:, None], np.arange(8) > 3
+    with pytest.raises(rwp.NoFiniteOptimumError):
+        rwp.SSLDROClassifier(0).fit(X, y)
+    assert rwp.SSLDROClassifier(0.01).fit(X, y).ridge_ > 0
