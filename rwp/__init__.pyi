@@ -41,12 +41,15 @@ from .models.synthetic import HeteroscedasticLinearModel as HeteroscedasticLinea
 from .models.synthetic import LogisticModel as LogisticModel
 from .models.synthetic import ManifoldLinearModel as ManifoldLinearModel
 from .models.synthetic import UniformLinearModel as UniformLinearModel
+from .montecarlo.coverage import CoverageResult as CoverageResult
+from .montecarlo.coverage import coverage_study as coverage_study
 from .montecarlo.runner import Draws as Draws
 from .montecarlo.runner import run_replications as run_replications
 from .montecarlo.scaling import ScalingResult as ScalingResult
 from .montecarlo.scaling import scaling_study as scaling_study
 from .path import RadiusPath as RadiusPath
 from .path import radius_path as radius_path
+from .plotting.coverage import plot_coverage as plot_coverage
 from .plotting.inference import plot_moves as plot_moves
 from .plotting.inference import plot_profile_law as plot_profile_law
 from .plotting.inference import plot_region as plot_region
@@ -54,6 +57,7 @@ from .plotting.inference import plot_worst_case_curve as plot_worst_case_curve
 from .plotting.path import plot_path as plot_path
 from .plotting.path import plot_validation_curve as plot_validation_curve
 from .plotting.sheet import plot_fit as plot_fit
+from .plotting.style import save_figure as save_figure
 from .profile import wasserstein_profile as wasserstein_profile
 from .progress import show_progress as show_progress
 from .radius.laws.distribution import ProfileLaw as ProfileLaw

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from rwp.cli.interrupts import resumable
-from rwp.plotting.style import save_figure, style
+from rwp.plotting.style import letter_panels, save_figure, style
 from simulations import STUDIES
 from simulations.framework import Run, load_tables, save_tables
 
@@ -55,7 +55,8 @@ def main(
                 with resumable(checkpoints):
                     save_tables(results / name, study.compute(run), run)
             with style():
-                figures = study.draw(load_tables(results / name))
+                drawn = study.draw(load_tables(results / name))
+                figures = {stem: letter_panels(figure) for stem, figure in drawn.items()}
             for stem, figure in figures.items():
                 click.echo(save_figure(figure, (out or ROOT) / "figures" / stem)[0])
     except (ValueError, OSError) as error:

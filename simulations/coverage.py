@@ -13,13 +13,12 @@ import numpy as np
 import pandas as pd
 
 from rwp._ranks import quantile_ranks
-from rwp.losses import as_loss
-from rwp.montecarlo.estimates import estimate_quantile, estimate_share
-from rwp.plotting.style import COLORS, MARKERS, REFERENCE, Figure, log_x_ticks, new_figure
+from rwp.montecarlo.coverage import coverage_columns
+from rwp.plotting.coverage import plot_coverage
+from rwp.plotting.style import Figure
 from rwp.radius.bootstrap import bootstrap_draws
 from rwp.radius.request import Request
-from rwp.radius.simulation import draw_sample
-from rwp.supports import problem_on
+from rwp.radius.simulation import sample_request
 from simulations import datasets
 from simulations.framework import Run, Tables
 from simulations.populations import FLAGS, Case, model_cases, population, role, table_names
@@ -27,7 +26,6 @@ from simulations.populations import FLAGS, Case, model_cases, population, role, 
 LEVEL = 0.95
 # Each count gives the level an exact rank. Beyond 25 features, a draw takes long.
 RESAMPLES, WIDE_RESAMPLES, WIDE = 199, 39, 25
-_TOL = 1e-4
 ROLES = {"model": "Shipped models", "design": "Real, used in design", "held out": "Real, held out"}
 
 
@@ -45,11 +43,9 @@ def new_request(
 ) -> Request:
     """Return the request for δ* on a new sample."""
     model = population(case.name, data_dir)
-    sample = draw_sample(model, case.n_labeled, case.n_rows, rng)
     count = WIDE_RESAMPLES if model.n_features > WIDE else RESAMPLES
-    options = {"support": support, "fit_intercept": case.fit_intercept, "tol": _TOL}
-    problem = problem_on(sample, as_loss(model.loss), **options)
-    return Request(problem, model.ridge, count, rng, model)
+    options = {"support": support, "fit_intercept": case.fit_intercept}
+    return sample_request(model, case.n_labeled, case.n_rows, count, rng, **options)
 
 
 def replicate_coverage(
@@ -86,16 +82,11 @@ def replicate_free(
 
 def summarise(case: Case, values: dict[str, np.ndarray], data_dir: Path | None) -> dict:
     """Return a table's row, from the draws called truth, covered and radius."""
-    quantile = estimate_quantile(values["truth"], LEVEL).value
-    median = estimate_quantile(values["radius"], 0.5).columns("size")
     return (
         {"population": case.name, "role": role(case.name)}
         | {"d": population(case.name, data_dir).n_features}
-        | {"n_labeled": case.n_labeled, "n_rows": case.n_rows, "samples": len(values["truth"])}
-        | estimate_share(values["covered"]).columns("coverage")
-        | {"true_quantile": quantile, "infinite_truths": int(np.isinf(values["truth"]).sum())}
-        | {"radii": len(values["radius"]), "infinite_radii": int(np.isinf(values["radius"]).sum())}
-        | {name: value / quantile for name, value in median.items()}
+        | {"n_labeled": case.n_labeled, "n_rows": case.n_rows}
+        | coverage_columns(values, LEVEL)
     )
 
 
@@ -122,30 +113,8 @@ def compute(run: Run) -> Tables:
 def draw(tables: Tables) -> dict[str, Figure]:
     table = tables["pool"]
     table = table.iloc[np.argsort(table["role"].map(list(ROLES).index), kind="stable")]
-    table = table.reset_index(drop=True)
     sizes = table["n_labeled"].map(lambda n: "" if n == 100 else f" ({n} labels)")
-    figure, axes = new_figure(1, 2, size=(7.2, 1.0 + 0.15 * len(table)), sharey=True)
-    for ax, column, factor in zip(axes, ("coverage", "size"), (100, 1), strict=True):
-        for index, (name, label) in enumerate(ROLES.items()):
-            part = table[table["role"] == name]
-            middle = factor * part[column].to_numpy()
-            ends = factor * part[[f"{column}_lower", f"{column}_upper"]].to_numpy().T
-            options = {"color": COLORS[index], "marker": MARKERS[index], "markersize": 3}
-            ax.errorbar(
-                middle,
-                part.index,
-                xerr=np.abs(ends - middle),
-                linestyle="none",
-                elinewidth=0.9,
-                label=label,
-                **options,
-            )
-    axes[0].axvline(100 * LEVEL, **REFERENCE)
-    axes[1].axvline(1, **REFERENCE)
-    log_x_ticks(axes[1], [0.5, 1, 2, 4])
-    axes[0].set_xlabel(r"Coverage of $R_n(\beta^*)$ by $\delta^*$ (%)")
-    axes[1].set_xlabel(r"Size: median $\delta^*$ over the true quantile")
-    axes[0].set_yticks(table.index, table["population"] + sizes)
-    axes[0].set_ylim(len(table) - 0.4, -0.6)
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
-    return {"coverage": figure}
+    table = table.assign(
+        name=table["population"] + sizes, role=table["role"].map(ROLES), confidence_level=LEVEL
+    )
+    return {"coverage": plot_coverage(table, rows="name", by="role")}

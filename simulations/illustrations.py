@@ -4,6 +4,8 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
+from matplotlib.legend_handler import HandlerPatch
+from matplotlib.patches import FancyArrowPatch
 
 import rwp
 from rwp.plotting.style import COLORS, GREY, Axes, Figure, new_figure
@@ -75,6 +77,15 @@ def compute(run: Run) -> Tables:
     }
 
 
+def _arrow(share: float, color: str) -> dict:
+    shape = {"arrowstyle": "-|>", "mutation_scale": 7, "shrinkA": 0, "shrinkB": 0}
+    return shape | {"color": color, "linewidth": 0.3 + 1.3 * share}
+
+
+def _key_arrow(width: float, height: float, **_: object) -> FancyArrowPatch:
+    return FancyArrowPatch((0, height / 2), (width, height / 2), **_arrow(1, GREY))
+
+
 def _panel(ax: Axes, rows: pd.DataFrame, moves: pd.DataFrame, looks: dict[str, tuple]) -> None:
     """Draw the pool, and each group of labeled rows with its moves."""
     pool = rows[rows["y"].isna()]
@@ -83,8 +94,7 @@ def _panel(ax: Axes, rows: pd.DataFrame, moves: pd.DataFrame, looks: dict[str, t
         ax.scatter(members["x1"], members["x2"], 22, label=label, zorder=4, **look)
         for move in moves[moves["row"].isin(members.index)].itertuples():
             start = rows.loc[move.row, "x1"], rows.loc[move.row, "x2"]
-            arrow = {"arrowstyle": "-|>", "mutation_scale": 7, "shrinkA": 0, "shrinkB": 0}
-            arrow |= {"color": look["color"], "linewidth": 0.4 + move.share}
+            arrow = _arrow(move.share, look["color"])
             ax.annotate("", (move.x1, move.x2), start, arrowprops=arrow)
     ax.update_datalim(moves[["x1", "x2"]].to_numpy())
     ax.autoscale_view()
@@ -94,8 +104,12 @@ def _panel(ax: Axes, rows: pd.DataFrame, moves: pd.DataFrame, looks: dict[str, t
 
 
 def _finish(figure: Figure, ax: Axes, arrows: str) -> Figure:
-    ax.plot([], [], color=GREY, marker=r"$\rightarrow$", markersize=11, ls="none", label=arrows)
-    figure.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=5)
+    handles, labels = ax.get_legend_handles_labels()
+    for share, words in (1, "all of a row's mass"), (0.1, "a tenth of it"):
+        handles.append(FancyArrowPatch((0, 0), (1, 0), **_arrow(share, GREY)))
+        labels.append(f"{arrows} {words}")
+    key = {FancyArrowPatch: HandlerPatch(_key_arrow)}
+    figure.legend(handles, labels, handler_map=key, loc="outside lower center", ncols=3)
     return figure
 
 
@@ -109,7 +123,7 @@ def _worst_case(tables: Tables) -> Figure:
         slope = -model.coef1 / model.coef2
         ax.axline(foot, slope=slope, color="black", linewidth=1, label="Decision boundary")
         ax.set_title(f"{TITLES[model.support]}\n{model.problem}: worst case {model.worst_case:.3f}")
-    return _finish(figure, axes[0], "Worst-case move")
+    return _finish(figure, axes[0], "The worst case moves")
 
 
 def _projection(tables: Tables) -> Figure:
@@ -119,7 +133,7 @@ def _projection(tables: Tables) -> Figure:
     for profile, ax in zip(tables["profiles"].itertuples(), axes, strict=True):
         _panel(ax, rows, moves.get_group(profile.support), labeled)
         ax.set_title(f"{TITLES[profile.support]}\n" + rf"$R_n(\beta^*)={profile.value:.3f}$")
-    return _finish(figure, axes[0], r"Cheapest move that makes $\beta^*$ optimal")
+    return _finish(figure, axes[0], "The cheapest plan moves")
 
 
 def draw(tables: Tables) -> dict[str, Figure]:

@@ -6,7 +6,7 @@ import pandas as pd
 import rwp
 from rwp.models.base import DataModel
 from rwp.montecarlo.estimates import estimate_share
-from rwp.montecarlo.scaling import unit_coef
+from rwp.montecarlo.populations import unit_coef
 from rwp.plotting.style import REFERENCE, Figure, new_figure, plot_intervals, series
 from simulations.framework import Run, Tables
 

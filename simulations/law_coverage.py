@@ -7,7 +7,8 @@ import rwp
 from rwp.montecarlo.estimates import estimate_share
 from rwp.montecarlo.profiles import ProfileCell, simulate_profiles
 from rwp.montecarlo.scaling import LAWS
-from rwp.plotting.style import REFERENCE, Figure, new_figure, series
+from rwp.plotting.coverage import plot_coverage
+from rwp.plotting.style import Figure
 from rwp.radius.methods import estimated_law
 from simulations.coverage import LEVEL, new_request, summarise
 from simulations.framework import Run, Tables
@@ -59,16 +60,5 @@ def _known_model(run: Run) -> pd.DataFrame:
 
 def draw(tables: Tables) -> dict[str, Figure]:
     table = tables["estimated"]
-    names = list(dict.fromkeys(table["population"]))
-    figure, axes = new_figure(1, 2, size=(7.2, 1.0 + 0.17 * len(names)), sharey=True)
-    for index, (method, part) in enumerate(table.groupby("method", sort=False)):
-        options = {"linestyle": "none", "label": NAMES[method], **series(index)}
-        axes[0].plot(100 * part["coverage"], part["population"], **options)
-        axes[1].semilogx(part["size"], part["population"], **options)
-    axes[0].axvline(100 * LEVEL, **REFERENCE)
-    axes[1].axvline(1, **REFERENCE)
-    axes[0].set_xlabel(r"Coverage of $R_n(\beta^*)$ by $\delta^*$ (%)")
-    axes[1].set_xlabel(r"Size: median $\delta^*$ over the true quantile")
-    axes[0].invert_yaxis()
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
-    return {"coverage_methods": figure}
+    table = table.assign(method=table["method"].map(NAMES), confidence_level=LEVEL)
+    return {"coverage_methods": plot_coverage(table, rows="population")}

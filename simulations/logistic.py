@@ -1,8 +1,5 @@
 """Rates for logistic regression, which Theorem 6.1 does not cover."""
 
-import rwp
-from rwp.models.base import DataModel
-from rwp.montecarlo.scaling import unit_coef
 from rwp.plotting.style import Figure
 from simulations.framework import Run, Tables
 from simulations.scaling import draw_rates, measure_rates
@@ -11,13 +8,9 @@ FULL = {100: 1000, 400: 1000, 1600: 1000, 6400: 400}
 QUICK = {100: 200, 400: 200}
 
 
-def logistic_model(d: int) -> DataModel:
-    return rwp.LogisticModel(unit_coef(d))
-
-
 def compute(run: Run) -> Tables:
     design = dict.fromkeys((1, 2, 3, 5), run.pick(quick=QUICK, full=FULL))
-    return measure_rates(run, "logistic", design, logistic_model)
+    return measure_rates(run, "logistic", design, "logistic")
 
 
 def draw(tables: Tables) -> dict[str, Figure]:

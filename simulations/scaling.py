@@ -1,14 +1,11 @@
 """How fast the 95% quantile of R_n(β*) falls with n, on the Gaussian model."""
 
-from collections.abc import Callable
-
 import pandas as pd
 
-from rwp.models.base import DataModel
 from rwp.montecarlo.exponents import fit_power_law
-from rwp.montecarlo.scaling import ScalingResult, gaussian_model, scaling_study
-from rwp.plotting.scaling import plot_exponents, plot_law_coverage, plot_quantiles
-from rwp.plotting.style import Figure, new_figure, plot_intervals, series
+from rwp.montecarlo.scaling import ScalingResult, scaling_study
+from rwp.plotting.scaling import plot_exponents, plot_law_coverage, plot_law_ratio, plot_quantiles
+from rwp.plotting.style import Figure, new_figure, next_color, plot_intervals, without_colors
 from simulations.framework import Run, Tables
 
 GAMMA = 2.0
@@ -29,7 +26,7 @@ FULL: Design = {
 QUICK: Design = {d: {100: 200, 400: 200} for d in FULL}
 
 
-def measure_rates(run: Run, name: str, design: Design, model: Callable[[int], DataModel]) -> Tables:
+def measure_rates(run: Run, name: str, design: Design, model: str) -> Tables:
     """Run a scaling study in which each dimension has its own sizes."""
     results = [
         scaling_study(
@@ -56,21 +53,25 @@ def _fit_large_sizes(result: ScalingResult) -> dict[str, float]:
 
 
 def draw_rates(tables: Tables, symbol: str = "d", up_to: int = 10) -> Figure:
-    """Draw the quantiles against n, beside the exponents against the dimension."""
-    figure, (left, right) = new_figure(1, 2, size=(7.2, 3.6))
-    plot_quantiles(tables["quantiles"], left, symbol=symbol)
-    plot_exponents(tables["exponents"], right, symbol=symbol, up_to=up_to)
+    """Draw the quantiles, their ratios to the two laws', and the exponents."""
+    figure, (first, finite, limit, last) = new_figure(2, 2, size=(7.2, 6.4))
+    plot_quantiles(tables["quantiles"], first, symbol=symbol)
+    limit.sharey(finite)
+    for ax, law in (finite, "finite_law"), (limit, "limit_law"):
+        plot_law_ratio(tables["quantiles"], law, ax, symbol=symbol).legend().remove()
+    without_colors(last)
     rows = tables["exponents"]
+    plot_exponents(rows, last, symbol=symbol, up_to=up_to)
     if rows["large_exponent"].notna().any():
         fits = (rows[f"large_exponent{end}"] for end in ("", "_lower", "_upper"))
-        label = f"The same, for $n$ ≥ {LARGE:,}"
-        plot_intervals(right, rows["d"] + 0.025 * up_to, *fits, label=label, **series(2))
-        right.legend()
+        look = {"label": f"Fitted on $n$ ≥ {LARGE:,}", "color": next_color(last), "marker": "^"}
+        plot_intervals(last, rows["d"] + 0.035 * up_to, *fits, **look)
+        last.legend()
     return figure
 
 
 def compute(run: Run) -> Tables:
-    return measure_rates(run, "scaling", run.pick(quick=QUICK, full=FULL), gaussian_model)
+    return measure_rates(run, "scaling", run.pick(quick=QUICK, full=FULL), "gaussian")
 
 
 def draw(tables: Tables) -> dict[str, Figure]:

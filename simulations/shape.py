@@ -6,9 +6,10 @@ from scipy import stats
 
 import rwp
 from rwp.montecarlo.estimates import estimate_quantile
+from rwp.montecarlo.populations import gaussian_model
 from rwp.montecarlo.profiles import ProfileCell, simulate_profiles
-from rwp.montecarlo.scaling import LAWS, gaussian_model
-from rwp.plotting.shape import plot_distribution
+from rwp.montecarlo.scaling import LAWS
+from rwp.plotting.shape import plot_qq
 from rwp.plotting.style import Figure, new_figure
 from simulations import scaling
 from simulations.framework import Run, Tables
@@ -50,14 +51,18 @@ def compute(run: Run) -> Tables:
 
 
 def draw(tables: Tables) -> dict[str, Figure]:
-    figure, axes = new_figure(2, len(DIMS), size=(7.2, 4.2), sharex="col", sharey=True)
+    figure, axes = new_figure(2, len(DIMS), size=(7.2, 4.5), sharex="col", sharey="col")
     panels = tables["scaled_quantiles"].groupby(["n", "d"])
     for ax, ((n, d), rows) in zip(axes, panels, strict=True):
-        plot_distribution(rows, ax)
+        plot_qq(rows, ax)
         rate = rwp.profile_rate(int(d))
         power = "" if rate == 1 else f"^{{{rate:g}}}"
-        ax.set(title=f"$d={d}$, $n=${n:,}", xlabel=rf"$n{power}\,R_n(\beta^*)$")
-        ax.set_ylabel("Cumulative probability")
-        ax.label_outer()
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+        ax.set(title=f"$d={d}$, $n=${n:,}", xlabel=rf"$n{power}\,R_n$, by the law", ylabel="")
+        if ax not in axes[len(DIMS) :]:
+            ax.set_xlabel("")
+    for ax in axes[:: len(DIMS)]:
+        ax.set_ylabel("Simulated")
+    key = "Bands are 95% intervals. Markers are the 90%, 95% and 99% quantiles."
+    entries = axes[0].get_legend_handles_labels()
+    figure.legend(*entries, loc="outside lower center", ncols=3, title=key, title_fontsize=8)
     return {"shape": figure}

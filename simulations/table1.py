@@ -1,6 +1,7 @@
 """The paper's Table 1: SSL-DRO and its baselines on real classification data."""
 
 import time
+import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rwp.errors import NullRadiusWarning
 from rwp.estimators.baselines import (
     EntropyL1Classifier,
     L1LogisticClassifier,
@@ -23,14 +25,22 @@ from simulations.datasets import SOURCES, TABLE_1, load, split
 from simulations.framework import Run, Tables
 from simulations.openml import fetched
 from simulations.ratios import paired_ratio
-from simulations.table1_text import MEASURES, METHOD_NAMES, PAPER, SET_NAMES
+from simulations.table1_text import MEASURES, PAPER, SET_NAMES, method_names
 
 SETS = (*TABLE_1, "banknote")
+# The 95% level has an exact rank among these.
+RESAMPLES = 99
 
 
 def _tuned_l2(X: np.ndarray, y: np.ndarray) -> Any:
     labeled = ~np.isnan(y)
     return tuned_logistic(np.geomspace(1e-3, 1e3, 13), max_iter=1000).fit(X[labeled], y[labeled])
+
+
+def _at_delta_star(X: np.ndarray, y: np.ndarray) -> Any:
+    # A fit without coefficients is scored like any other.
+    with warnings.catch_warnings(action="ignore", category=NullRadiusWarning):
+        return SSLDROClassifier("rwp", n_resamples=RESAMPLES, random_state=0).fit(X, y)
 
 
 METHODS: dict[str, Callable[[np.ndarray, np.ndarray], Any]] = {
@@ -39,6 +49,7 @@ METHODS: dict[str, Callable[[np.ndarray, np.ndarray], Any]] = {
     "self_training": lambda X, y: SelfTrainingL1Classifier().fit(X, y),
     "l2": _tuned_l2,
     "published": lambda X, y: SSLDROClassifier("cv", ridge=0.0, random_state=0).fit(X, y),
+    "delta_star": _at_delta_star,
     "default": lambda X, y: SSLDROClassifier(random_state=0).fit(X, y),
 }
 
@@ -102,9 +113,10 @@ def summarize(own: dict[str, np.ndarray], peer: dict[str, np.ndarray]) -> dict[s
 
 def draw(tables: Tables) -> dict[str, Figure]:
     figure, axes = new_figure(2, 3, size=(7.6, 4.8), sharey=True)
-    places = np.arange(len(METHODS))
+    methods = method_names(tables)
+    places = np.arange(len(methods))
     for ax, name in zip(axes, SETS, strict=True):
-        rows = tables["scores"].query("set == @name").set_index("method").loc[list(METHODS)]
+        rows = tables["scores"].query("set == @name").set_index("method").loc[list(methods)]
         margins = 1.96 * rows["test_sd"] / np.sqrt(rows["splits"])
         ax.errorbar(
             rows["test"],
@@ -118,7 +130,7 @@ def draw(tables: Tables) -> dict[str, Figure]:
             claimed = float(PAPER["published"][name][1].split()[0])
             ax.axvline(claimed, **REFERENCE, label="The paper's figure for SSL-DRO")
         ax.set_title(SET_NAMES[name])
-    axes[0].set_yticks(places, [METHOD_NAMES[method] for method in METHODS])
+    axes[0].set_yticks(places, list(methods.values()))
     axes[0].invert_yaxis()
     axes[4].set_xlabel("Test log-loss (lower is better)")
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)

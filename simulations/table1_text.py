@@ -27,7 +27,8 @@ METHOD_NAMES = {
     "self_training": "L1 with self-training",
     "l2": "Tuned L2",
     "published": "SSL-DRO as published",
-    "default": "SSL-DRO default",
+    "delta_star": "SSL-DRO at δ*",
+    "default": "rwp's auto rule",
 }
 
 # Blanchet and Kang's Table 1, as printed, in the order of MEASURES and of SIZES.
@@ -72,10 +73,16 @@ PAPER_SIZES = {
 Rows = list[list[str]]
 
 
+def method_names(tables: Tables) -> dict[str, str]:
+    """Return the names of the methods that have scores."""
+    scored = set(tables["scores"]["method"])
+    return {method: name for method, name in METHOD_NAMES.items() if method in scored}
+
+
 def blocks(tables: Tables) -> dict[str, Rows]:
     """Return the table's parts by title. Each has a header, and a column for each data set."""
     scores = tables["scores"].set_index(["method", "set"])
-    sizes = tables["sizes"].set_index("set")
+    sizes, names = tables["sizes"].set_index("set"), method_names(tables)
 
     def ours(method: str, layout: str, *columns: str) -> list[str]:
         own = scores.loc[method].loc[list(SET_NAMES)]
@@ -86,18 +93,16 @@ def blocks(tables: Tables) -> dict[str, Rows]:
     parts = {}
     for index, (measure, title) in enumerate(MEASURES.items()):
         parts[f"{title}: mean ± standard deviation"] = rows = [header]
-        for method, label in METHOD_NAMES.items():
+        for method, label in names.items():
             rows.append(ours(method, "{:.3f} ± {:.3f}", measure, f"{measure}_sd"))
             if printed := PAPER.get(method):
                 cells = [printed[name][index] if name in printed else "" for name in SET_NAMES]
                 rows.append([f"{label.removesuffix(' as published')} (paper)", "200", *cells])
     parts["Test loss over tuned L2's on the same splits: ratio ± standard error"] = [header] + [
-        ours(method, "{:.3f} ± {:.3f}", "ratio", "ratio_se")
-        for method in METHOD_NAMES
-        if method != "l2"
+        ours(method, "{:.3f} ± {:.3f}", "ratio", "ratio_se") for method in names if method != "l2"
     ]
     parts["Median CPU seconds to tune and fit"] = [header] + [
-        ours(method, "{:.2f}", "seconds") for method in METHOD_NAMES
+        ours(method, "{:.2f}", "seconds") for method in names
     ]
     parts["Sizes, with the paper's in brackets where they differ"] = [["", *SET_NAMES.values()]] + [
         [title, *(_size(sizes, name, index) for name in SET_NAMES)]
@@ -116,7 +121,8 @@ def _notes(tables: Tables) -> str:
     notes = (
         "Losses are mean log-losses; the train loss is on the labeled rows. All methods see the "
         "same splits. Features are standardised over the labeled and unlabeled rows, and a split "
-        "has at least five labels of each class. Banknote is not in the paper."
+        "has at least five labels of each class. Banknote is not in the paper. The auto rule, "
+        "which is this package's default, is not the paper's method."
     )
     sizes = tables["sizes"].set_index("set").loc["miniboone"]
     if sizes["test"] < PAPER_SIZES["miniboone"][-1] / 2:
@@ -145,7 +151,7 @@ def latex(tables: Tables) -> str:
         lines += ["", r"\begin{table}", rf"\caption{{{caption}}}", r"\resizebox{\linewidth}{!}{%"]
         lines += [rf"\begin{{tabular}}{{l{'r' * (len(header) - 1)}}}", r"\toprule", first]
         lines += [r"\midrule", *rest, r"\bottomrule", r"\end{tabular}}", r"\end{table}"]
-    return "\n".join(lines).replace("±", r"$\pm$") + "\n"
+    return "\n".join(lines).replace("±", r"$\pm$").replace("δ*", r"$\delta^*$") + "\n"
 
 
 def documents(tables: Tables) -> dict[str, str]:

@@ -78,6 +78,17 @@ def open_checkpoint(
         raise ValueError(f"Cannot use {path}: {error}. Delete it to start again.") from error
 
 
+def stored_configuration(folder: Path) -> dict[str, Any] | None:
+    """Return what a folder's checkpoint was made with, if it has one that can be read."""
+    if not (folder / FILE_NAME).is_file():
+        return None
+    try:
+        with closing(sqlite3.connect(folder / FILE_NAME, timeout=60)) as connection:
+            return json.loads(connection.execute("SELECT configuration FROM study").fetchone()[0])
+    except sqlite3.DatabaseError:
+        return None  # Opening it for the study says what is wrong.
+
+
 def _claim(connection: sqlite3.Connection, configuration: Mapping[str, Any]) -> dict[str, Any]:
     """Return the stored configuration, which in a new file is the given one."""
     with connection:

@@ -12,6 +12,7 @@ import numpy as np
 from tqdm import tqdm
 
 from rwp._checks import check_count
+from rwp._docs import documented
 from rwp.montecarlo.checkpoint import Outcomes, open_checkpoint
 from rwp.montecarlo.identity import describe_study, digest
 from rwp.montecarlo.workers import Block, Replicate, dask_workers, local_workers
@@ -48,6 +49,7 @@ class Draws:
         return [int(np.isinf(values[name]).sum()) for values in self.values]
 
 
+@documented
 def run_replications(
     function: Replicate,
     cells: Iterable[Any],
@@ -77,18 +79,13 @@ def run_replications(
         How many for every cell, or for each.
     name : str
         Studies with different names draw independent samples from one seed.
-    seed : int
-    n_jobs : int, optional
-        Local processes; -1 is one for each core. By default, work is done in this process.
-    scheduler : str, optional
-        The address of a Dask scheduler, to use in place of local processes.
+    {seed, workers, scheduler}
     checkpoint : path, optional
         A folder that keeps finished replications. A later call computes only those that are
         missing, so cells and replications can be added. The folder is refused if ``name``,
         ``seed``, or the function's name, bound arguments or own code differ. Changes in what
         the function calls are not seen.
-    progress : bool
-        Show a progress bar on standard error.
+    {progress}
 
     Returns
     -------
@@ -164,6 +161,13 @@ def run_replications(
             ]
             complete([block(*part) for part in parts])
     return Draws(cells, tuple(_columns(cell_of[key], done[key]) for key in keys), n_reused)
+
+
+def joined(parts: Sequence[Draws]) -> Draws:
+    """Return the draws of several runs, one after another."""
+    cells = tuple(cell for part in parts for cell in part.cells)
+    values = tuple(values for part in parts for values in part.values)
+    return Draws(cells, values, sum(part.n_reused for part in parts))
 
 
 @contextmanager

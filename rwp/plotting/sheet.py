@@ -18,7 +18,17 @@ from rwp.inference.worst_case import loss_curve, worst_case_moves
 from rwp.path import RadiusPath, default_radii
 from rwp.plotting.inference import plot_moves, plot_profile_law, plot_worst_case_curve
 from rwp.plotting.path import plot_path
-from rwp.plotting.style import REFERENCE, Axes, Figure, escaped, new_figure, style
+from rwp.plotting.style import (
+    LIGHT_GREY,
+    REFERENCE,
+    Axes,
+    Figure,
+    escaped,
+    letter_panels,
+    new_figure,
+    style,
+    without_colors,
+)
 from rwp.pool.problem import PoolProblem
 from rwp.radius.bootstrap import bootstrap_draws
 from rwp.radius.request import Request
@@ -72,6 +82,10 @@ def plot_fit(
         f"Worst-case loss by radius ({name} cost)": partial(_curves, model, fitted),
     }
     figure, axes = new_figure(2, 2, size=(11.0, 7.4))
+    # Colours are the features' alone.
+    axes[0].set_prop_cycle(color=[LIGHT_GREY])
+    without_colors(axes[2])
+    without_colors(axes[3])
     for ax, (title, draw) in zip(axes, panels.items(), strict=True):
         try:
             draw(ax)
@@ -81,10 +95,10 @@ def plot_fit(
             ax.text(0.5, 0.5, escaped(reason), ha="center", va="center", transform=ax.transAxes)
         ax.set_title(title)
     if not model.coef_.any():
-        figure.supxlabel(_EMPTY_FIT_NOTE, fontsize=8)
+        figure.supxlabel(_EMPTY_FIT_NOTE, fontsize="small")
     elif "cost" in model.tuning_.chosen:
-        figure.supxlabel(_LEARNED_COST_NOTE, fontsize=8)
-    return figure
+        figure.supxlabel(_LEARNED_COST_NOTE, fontsize="small")
+    return letter_panels(figure)
 
 
 def _law(model: Any, problem: PoolProblem, ax: Axes) -> None:

@@ -65,7 +65,7 @@ def test_infinite_profiles_and_missing_laws_are_reported():
     ("options", "message"),
     [
         ({"dims": []}, "one or more"),
-        ({"dims": 3}, "list"),
+        ({"dims": "3"}, "positive integer"),
         ({"dims": [0]}, "positive"),
         ({"dims": [10**6]}, "at most"),
         ({"sizes": [100, 100]}, "each once"),
@@ -73,7 +73,7 @@ def test_infinite_profiles_and_missing_laws_are_reported():
         ({"gamma": 0.5}, "at least 1"),
         ({"replications": [5, 5]}, "3 sizes"),
         ({"confidence_level": 95}, "between 0 and 1"),
-        ({"model": rwp.LogisticModel([1.0])}, "function of the dimension"),
+        ({"dims": [1, 2], "model": rwp.LogisticModel([1.0])}, "function of the dimension"),
     ],
 )
 def test_bad_input(options, message):

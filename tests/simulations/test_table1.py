@@ -54,11 +54,21 @@ def test_the_ratios_standard_error_matches_its_spread():
 
 def test_the_stored_documents_are_those_of_the_stored_tables():
     tables = load_tables(table1_text.FOLDER)
-    assert tables["scores"].groupby("method")["splits"].min().to_dict() == dict.fromkeys(
-        table1.METHODS, table1.SPLITS
-    )
+    splits = tables["scores"].groupby("method")["splits"].min()
+    assert set(splits) == {table1.SPLITS}
+    assert set(table1.METHODS) - {"delta_star"} <= set(splits.index)
     for name, text in table1_text.documents(tables).items():
         assert (table1_text.FOLDER / name).read_text(encoding="utf-8") == text
+
+
+def test_the_text_and_the_figure_have_a_row_for_each_scored_method():
+    tables = load_tables(table1_text.FOLDER)
+    others = tables["scores"].query("method != 'delta_star'")
+    added = others.query("method == 'l1'").assign(method="delta_star")
+    for scores, present in (others, False), (pd.concat([others, added]), True):
+        given = tables | {"scores": scores}
+        assert (r"SSL-DRO at $\delta^*$" in table1_text.latex(given)) == present
+        assert len(table1.draw(given)["table1"].axes[0].get_yticks()) == 6 + present
 
 
 def test_sgd_met_its_targets_on_every_stored_split():
