@@ -51,7 +51,7 @@ def compute(run: Run) -> Tables:
 
 
 def draw(tables: Tables) -> dict[str, Figure]:
-    figure, axes = new_figure(2, len(DIMS), size=(7.2, 4.5), sharex="col", sharey="col")
+    figure, axes = new_figure(2, len(DIMS), size=(7.2, 4.5), sharex="col")
     panels = tables["scaled_quantiles"].groupby(["n", "d"])
     for ax, ((n, d), rows) in zip(axes, panels, strict=True):
         plot_qq(rows, ax)
@@ -63,6 +63,7 @@ def draw(tables: Tables) -> dict[str, Figure]:
     for ax in axes[:: len(DIMS)]:
         ax.set_ylabel("Simulated")
     key = "Bands are 95% intervals. Markers are the 90%, 95% and 99% quantiles."
+    key += " For $d=2$ the laws coincide."
     entries = axes[0].get_legend_handles_labels()
     figure.legend(*entries, loc="outside lower center", ncols=3, title=key, title_fontsize=8)
     return {"shape": figure}

@@ -60,7 +60,11 @@ def as_latex(title: str, settings: str, rows: Sequence[dict[str, str]]) -> str:
         " & ".join(_escaped(cell) for cell in cells) + r" \\"
         for cells in (rows[0], *(row.values() for row in rows))
     )
-    lines = [r"\begin{table}", r"\centering\small", rf"\caption{{{caption}. {_escaped(settings)}}}"]
+    lines = [
+        r"\begin{table}",
+        r"\centering\small\setlength{\tabcolsep}{3pt}",
+        rf"\caption{{{caption}. {_escaped(settings)}}}",
+    ]
     lines += [rf"\begin{{tabular}}{{{'r' * len(rows[0])}}}", r"\hline", header, r"\hline"]
     return "\n".join([*lines, *body, r"\hline", r"\end{tabular}", r"\end{table}", ""])
 

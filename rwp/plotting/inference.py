@@ -44,7 +44,7 @@ def plot_profile_law(draws: ArrayLike, radius: float, ax: Axes | None = None) ->
         # A long tail would squeeze the rest into one bar, so the last 2% may be off the axis.
         end = 1.15 * max(np.quantile(finite, 0.98), radius if radius < np.inf else 0.0) or 1.0
         weights = np.full(len(finite), 1 / len(values))
-        ax.hist(finite, 24, (0, end), weights=weights, rwidth=0.9, color=bars)
+        ax.hist(finite, 24, range=(0, end), weights=weights, rwidth=0.9, color=bars)
     if radius < np.inf:
         ax.axvline(radius, ymax=0.8, color=ink(), label=f"δ* = {radius:.3g}")
     else:
@@ -162,7 +162,8 @@ def plot_moves(moves: pd.DataFrame, ax: Axes | None = None) -> Axes:
     --------
     >>> import rwp
     >>> X, y = rwp.GaussianLinearModel([1.0, 0.5]).sample(30, 60, rng=0)
-    >>> plot_moves(rwp.worst_case_moves(X, y, [1.0, 0.5], 0.1)).get_xlabel()
+    >>> model = rwp.SSLDRORegressor(0.01).fit(X, y)
+    >>> plot_moves(rwp.worst_case_moves(X, y, model)).get_xlabel()
     'Linear prediction'
     """
     ax = axes_or_new(ax)
