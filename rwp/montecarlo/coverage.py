@@ -159,7 +159,8 @@ def coverage_study(
     for method in named.values():
         _check_applies(method, trial, levels)
 
-    options = {"cost": cost, "support": support, "fit_intercept": problem.fit_intercept}
+    options: dict[str, Any] = {"cost": cost, "support": support}
+    options["fit_intercept"] = problem.fit_intercept
     table, parts = [], []
     for (name, method), level in product(named.items(), levels):
         # Streams follow from the cell, so what is bound to the function leaves the samples alone.

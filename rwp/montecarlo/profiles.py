@@ -89,7 +89,7 @@ def checkpoint_folders(
     root = Path(checkpoint)
     folders: dict[float, Path | None] = {gamma: root / f"gamma-{gamma!r}" for gamma in gammas}
     function = (stored_configuration(root) or {}).get("function")
-    own = function.get("gamma") if isinstance(function, dict) else None
+    own: Any = function.get("gamma") if isinstance(function, dict) else None
     if own not in gammas:
         if any(folder and folder.exists() for folder in folders.values()):
             return folders

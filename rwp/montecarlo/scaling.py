@@ -188,7 +188,8 @@ def scaling_study(
     largest = max(sizes), round(max(gammas) * max(sizes))
 
     notes: dict[int, list[str]] = {}
-    settings, cells = {}, {}
+    settings: dict[int, dict[str, Any]] = {}
+    cells: dict[tuple[int, int], ProfileCell] = {}
     for d, each in models.items():
         problem = trial_problem(each, largest, fit_intercept, cost, support)
         settings[d] = settings_of(each, problem, seed)

@@ -65,10 +65,11 @@ def plot_coverage(
     heights = places + 0.6 * (shared.cumcount().to_numpy() - (count - 1) / 2) / count
     for index, name in enumerate(table[by].unique()):
         own = (table[by] == name).to_numpy()
-        look = next_series(axes[0], index) | {"label": escaped(name), "horizontal": True}
+        look = next_series(axes[0], index)
+        look["label"] = escaped(name)
         for panel, column, factor in zip(axes, ("coverage", "size"), (100, 1), strict=True):
             ends = (factor * table.loc[own, column + end] for end in ("", "_lower", "_upper"))
-            plot_intervals(panel, heights[own], *ends, **look)
+            plot_intervals(panel, heights[own], *ends, horizontal=True, **look)
     for level in table["confidence_level"].unique():
         axes[0].axvline(100 * level, **REFERENCE)
     axes[1].axvline(1, **REFERENCE)

@@ -63,6 +63,8 @@ def plot_quantiles(
     handles = []
     for look, rows, _ in _curves(ax, quantiles, along, symbol):
         plot_intervals(ax, rows[along], *(rows[f"quantile{end}"] for end in _ENDS), **look)
+        if rows[list(LAW_LINES)].isna().all(axis=None):  # No law's line leads the eye.
+            ax.plot(rows[along], rows["quantile"], ":", color=look["color"], linewidth=0.9)
         for law, (_, dashes) in LAW_LINES.items():
             ax.plot(rows[along], rows[law], dashes, color=look["color"], linewidth=0.9)
         handles.append(Line2D([], [], linestyle="none", **look))
