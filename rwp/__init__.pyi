@@ -47,6 +47,7 @@ from .montecarlo.scaling import ScalingResult as ScalingResult
 from .montecarlo.scaling import scaling_study as scaling_study
 from .path import RadiusPath as RadiusPath
 from .path import radius_path as radius_path
+from .plotting.forecast import plot_forecast as plot_forecast
 from .plotting.inference import plot_moves as plot_moves
 from .plotting.inference import plot_profile_law as plot_profile_law
 from .plotting.inference import plot_region as plot_region
@@ -56,6 +57,8 @@ from .plotting.path import plot_validation_curve as plot_validation_curve
 from .plotting.sheet import plot_fit as plot_fit
 from .profile import wasserstein_profile as wasserstein_profile
 from .progress import show_progress as show_progress
+from .radius.forecast.planning import forecast_radius as forecast_radius
+from .radius.forecast.results import RadiusForecast as RadiusForecast
 from .radius.laws.distribution import ProfileLaw as ProfileLaw
 from .radius.laws.distribution import limit_law as limit_law
 from .radius.laws.distribution import profile_rate as profile_rate

@@ -8,6 +8,7 @@ import click
 from rwp import __version__
 from rwp.cli.console import Group
 from rwp.cli.fit import fit
+from rwp.cli.plan import plan
 from rwp.cli.predict import predict
 from rwp.cli.profile import profile
 from rwp.cli.radius import radius
@@ -16,7 +17,7 @@ from rwp.cli.scaling import scaling
 
 @click.group(
     cls=Group,
-    commands=[fit, predict, profile, radius, scaling],
+    commands=[fit, plan, predict, profile, radius, scaling],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="rwp")

@@ -168,7 +168,7 @@ class _Baseline(LinearClassifier):
         if rarer < 2:
             raise ValueError(
                 "One class has a single labeled row, too few for cross-validation. Label more "
-                "rows, or give every parameter a value."
+                "rows (see `rwp plan` or rwp.forecast_radius), or give every parameter a value."
             )
         return list(StratifiedKFold(min(self.cv, rarer)).split(y, y))
 

@@ -71,7 +71,7 @@ class LabeledKFold(BaseCrossValidator):
         if len(labels) < self.n_splits:
             raise ValueError(
                 f"{self.n_splits} folds need as many labeled rows, but y has {len(labels)}. "
-                "Label more rows, or lower n_splits."
+                "Label more rows (see `rwp plan` or rwp.forecast_radius), or lower n_splits."
             )
         codes = np.unique(labels, return_inverse=True)[1]
         classes = codes.max() == 1 or labels.dtype.kind not in "iuf"

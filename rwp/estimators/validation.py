@@ -84,7 +84,8 @@ def _folds(sample: Sample, rng: np.random.Generator) -> list[tuple[Sample, np.nd
     if most < 2:
         raise ValueError(
             "Cross-validation needs at least 2 labeled rows, and 2 of each class; there is only 1 "
-            "sample. Label more rows, or give the radius and the ridge as numbers."
+            "sample. Label more rows (see `rwp plan` or rwp.forecast_radius), or give the radius "
+            "and the ridge as numbers."
         )
     splitter = LabeledKFold(min(_FOLDS, most), shuffle=True, random_state=int(rng.integers(2**31)))
     return [

@@ -76,7 +76,8 @@ class ConfidenceRegion:
             if point is None:
                 raise ValueError(
                     f"The region is unbounded in the plane of coefficients {first} and {second}, "
-                    "so it has no outline. Label more rows, or lower confidence_level."
+                    "so it has no outline. Label more rows (see `rwp plan` or "
+                    "rwp.forecast_radius), or lower confidence_level."
                 )
             points.append(point[pair])
         return np.array(points)
@@ -185,7 +186,8 @@ def find_region(request: Request, confidence_level: float) -> ConfidenceRegion:
         if np.isinf(ends[:, identified]).any():
             notes.append(
                 "An infinite end means that the budget allows a plan with no finite best fit, such "
-                "as one that separates the classes. More labels would bound it."
+                "as one that separates the classes. More labels would bound it "
+                "(see `rwp plan` or rwp.forecast_radius)."
             )
     return ConfidenceRegion(
         radius=radius,

@@ -45,6 +45,15 @@ def bootstrap_draws(request: Request, *, thin: bool = True) -> Profiles:
     return request.problem.profiles(*draw_strata(request, thin=thin), request.ridge)
 
 
+def draws_near_quantile(request: Request, level: float, count: int) -> np.ndarray:
+    """Return the ``count`` draws whose misses rank nearest to their ``level`` quantile."""
+    source = source_of_draws(request)
+    thetas = plausible_models(source)
+    distances = np.abs(np.arange(1, len(thetas) + 1) - level * (len(thetas) + 1))
+    chosen = np.argsort(_misses(source, thetas))[np.argsort(distances)[:count]]
+    return np.array([true_coefficients(request, source, theta) for theta in thetas[chosen]])
+
+
 def _misses(request: Request, thetas: np.ndarray) -> np.ndarray:
     """Return the length of each model's estimating equation, which ranks the profiles roughly."""
     loss, y, Z = (
@@ -80,5 +89,6 @@ def prior_notes(request: Request) -> tuple[str, ...]:
         return ()
     return (
         f"{cause}, so this result leans on a prior: that no coefficient is far larger than the "
-        "labels suggest of the others. More labels would lessen its part.",
+        "labels suggest of the others. More labels would lessen its part "
+        "(see `rwp plan` or rwp.forecast_radius).",
     )

@@ -89,7 +89,8 @@ def estimated_law(request: Request, *, finite: bool) -> ProfileLaw:
         raise ValueError(
             f"Too few labels for a limit law: a linear model in {sample.X.shape[1]} features fits "
             f"the {sample.n_labeled} labeled rows exactly, which leaves no residuals to measure "
-            'the noise by. Label more rows, or use method="bootstrap".'
+            "the noise by. Label more rows (see `rwp plan` or rwp.forecast_radius), or use "
+            'method="bootstrap".'
         )
     ingredients = sample_ingredients(
         sample, request.problem.loss, request.pilot, request.problem.dimension or sample.X.shape[1]

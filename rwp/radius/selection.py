@@ -155,7 +155,10 @@ def _unit_notes(cost: Cost, scales: np.ndarray) -> tuple[str, ...]:
 
 
 def _size_notes(request: Request, radius: float, top: float) -> tuple[str, ...]:
-    remedies = "Label more rows, use fewer features, lower the confidence level"
+    remedies = (
+        "Label more rows (see `rwp plan` or rwp.forecast_radius), use fewer features, lower the "
+        "confidence level"
+    )
     notes = []
     if radius == np.inf:
         notes.append(

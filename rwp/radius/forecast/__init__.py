@@ -1,0 +1,1 @@
+"""Forecasts of δ* at other numbers of labels and pool rows."""
