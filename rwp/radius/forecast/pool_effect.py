@@ -1,7 +1,8 @@
 """How the radius and the null radius change with the number of rows, at given labels.
 
 Their logarithms have two parts. One falls slowly with the distinct rows, which offer the moves.
-The other, crowding, is gone once most rows are unlabeled.
+The other, crowding, is gone once most rows are unlabeled. It is large in classification, where a
+row that gets a label is closed to the other class.
 """
 
 from dataclasses import dataclass
