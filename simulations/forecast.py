@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 import rwp
-from rwp.plotting.style import REFERENCE, Figure, new_figure, series
+from rwp.plotting.style import Figure, new_figure, series
 from simulations.framework import Run, Tables
 from simulations.populations import population, table_names
 
 START = (100, 500)
 SIZES = ((200, 400), (400, 200), (100, 2300), (400, 2000))
-# These tables shaped the forecast. The others were first run once it was fixed.
+# These tables shaped the forecast. The others bore only on the width of its intervals.
 DESIGN = ("power_plant", "concrete", "magic", "qsar")
 NARROW = (
     *("power_plant", "concrete", "magic", "abalone", "airfoil", "wine_quality_red", "banknote"),
@@ -106,12 +106,11 @@ def draw(tables: Tables) -> dict[str, Figure]:
             label = f"{n} labeled, {u:,} unlabeled"
             ax.loglog(rows[truth], rows["forecast"], linestyle="none", label=label, **series(index))
         ends = np.array([table[["actual", "forecast"]].min(axis=None), 1.1])
-        ax.plot(ends, ends, **REFERENCE)
         ax.fill_between(ends, 0.85 * ends, 1.15 * ends, color="#E0E0E0", lw=0, label="±15%")
         ax.set(title=title, xlabel=r"True factor in $\delta^*$")
         for axis in (ax.xaxis, ax.yaxis):
             axis.set_ticks([0.1, 0.2, 0.5, 1], ["0.1", "0.2", "0.5", "1"])
         ax.minorticks_off()
     axes[0].set_ylabel("Forecast factor")
-    axes[0].legend()
+    axes[0].legend(loc="lower right")
     return {"forecast": figure}

@@ -1,6 +1,7 @@
 """The plot of a forecast of δ*."""
 
 import numpy as np
+from matplotlib.ticker import LogLocator
 
 from rwp._docs import documented
 from rwp.plotting.style import COLORS, GREY, Axes, axes_or_new, log_x_ticks, style
@@ -50,6 +51,9 @@ def plot_forecast(forecast: RadiusForecast, *, ax: Axes | None = None) -> Axes:
     ax.plot([], [], color="black", linestyle="--", label="Extrapolated")
     if table["radius"].notna().any():
         ax.set_yscale("log")
+        if np.ptp(np.log10(ax.get_ylim())) < 3:  # Powers of ten alone would be too few to read by.
+            ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+            ax.yaxis.set_major_formatter("{x:g}")
     doublings = np.log2(most / least)
     log_x_ticks(ax, list(least * 2.0 ** np.arange(0, doublings + 1e-9, 1 + doublings // 6)))
     ax.set(xlabel="Labeled rows", ylabel="Radius")

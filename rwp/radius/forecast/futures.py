@@ -46,7 +46,7 @@ def draw_futures(
     for theta in plausible_models(Request(source, 0.0, count, rng)):
         own = rng.permutation(sample.n_labeled)
         if problem.loss.classification:  # So that any two labels or more hold both classes.
-            other = np.argmax(sample.y[own] != sample.y[own[0]])
+            other = int(np.argmax(sample.y[own] != sample.y[own[0]]))
             own[[1, other]] = own[[other, 1]]
         order = np.concatenate([sample.labeled[own], rng.permutation(pool)])
         new = _new_labels(source, theta, np.resize(order, n_labels)[len(own) :], rng)

@@ -13,8 +13,6 @@ from rwp.radius.results import RadiusResult
 
 # On a fixed pool δ* falls like 1/n at most, and like 1/√n once moves are to nearest neighbours.
 _STEEPEST, _FLATTEST = -1.0, -0.5
-# The interval allows for an error of this share of any change that no solve has measured.
-_UNMEASURED = 0.5
 _TAIL = (1 + INTERVAL_LEVEL) / 2
 
 
@@ -73,7 +71,8 @@ class Surface:
             radius, null = np.where(np.isnan(logs), np.inf, logs) + (by_pool + by_labels)[:, None]
             margin = np.nan_to_num(null - radius, nan=-np.inf, posinf=np.inf, neginf=-np.inf)
         by_pool -= self.pool.of_crowding(n_labeled, at_hand)
-        unmeasured = _UNMEASURED * (abs(by_pool[0]) + abs(by_labels[0]))
+        # The interval allows for an error as large as any change that no solve has measured.
+        unmeasured = np.hypot(by_pool[0], by_labels[0])
         doubt = np.hypot(unmeasured, self._monte_carlo_error())
         middle, width = center(radius), np.hypot(_half_width(radius), doubt)
         finite = np.isfinite(margin)
