@@ -99,7 +99,7 @@ def errors(table: pd.DataFrame) -> pd.DataFrame:
 
 def draw(tables: Tables) -> dict[str, Figure]:
     table = tables["forecasts"].query("role == 'held out'")
-    figure, axes = new_figure(1, 2, size=(7.2, 3.6), sharex=True, sharey=True)
+    figure, axes = new_figure(1, 2, size=(7.2, 4.0), sharex=True, sharey=True)
     truths = {"typical": "(a) The population's median", "actual": "(b) The same sample, grown"}
     for ax, (truth, title) in zip(axes, truths.items(), strict=True):
         for index, ((n, u), rows) in enumerate(table.groupby(["n_labeled", "n_unlabeled"])):
@@ -112,5 +112,5 @@ def draw(tables: Tables) -> dict[str, Figure]:
             axis.set_ticks([0.1, 0.2, 0.5, 1], ["0.1", "0.2", "0.5", "1"])
         ax.minorticks_off()
     axes[0].set_ylabel("Forecast factor")
-    axes[0].legend(loc="lower right")
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
     return {"forecast": figure}
