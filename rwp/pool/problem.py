@@ -40,7 +40,8 @@ class PoolProblem(SearchedProblem):
         return ProfileDraws(self, coefs, weights, ridge)
 
     def null_radius(self) -> float:
-        return self.profile(np.zeros(self.sample.X.shape[1]), self.intercept).upper
+        found = self.profile(np.zeros(self.sample.X.shape[1]), self.intercept)
+        return found.upper if found.upper < np.inf else found.lower  # No plan is no proof of ∞.
 
     def top_radius(self, ridge: float) -> float:
         has_profile = self.loss.differentiable and self.flip_cost == np.inf
