@@ -15,6 +15,7 @@ from .estimators.linear import SSLDRORegressor as SSLDRORegressor
 from .estimators.splitting import LabeledKFold as LabeledKFold
 from .estimators.splitting import add_unlabeled as add_unlabeled
 from .fit import solve as solve
+from .inference.intervals import confidence_intervals as confidence_intervals
 from .inference.region import ConfidenceRegion as ConfidenceRegion
 from .inference.region import confidence_region as confidence_region
 from .inference.significance import ProfileTestResult as ProfileTestResult

@@ -33,6 +33,10 @@ fit_intercept : bool
     Whether the model has an intercept. It is never penalised, and a profile refits it.
 ridge : float
     The weight of ‖coef‖² / 2, which is added to the mean loss.
+equation : callable, optional
+    An estimating equation E[h] = 0 in place of the linear model's. ``h(X, y, theta)`` gets arrays
+    of matching rows and labels, and returns shape (rows,) or (rows, q). It may have jumps, and more
+    columns than ``theta`` has entries. Any intercept is a part of it.
 confidence_level : float
     The probability 1 − α with which δ* should cover the true coefficients.
 n_resamples : int

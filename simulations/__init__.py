@@ -23,5 +23,7 @@ STUDIES: tuple[str, ...] = (
     "table1",
     "sgd",
     "inference",
+    "intervals",
+    "equations",
     "pool_benefit",
 )

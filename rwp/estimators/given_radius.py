@@ -10,6 +10,10 @@ from rwp.radius.results import RadiusResult
 
 def check_same_problem(given: RadiusResult, problem: Problem, ridge: float | str | None) -> None:
     """Refuse settings for which this radius was not chosen. None takes the result's own."""
+    if given.theta is not None:
+        raise ValueError(
+            'This radius was chosen for an equation, and holds for no model. Use radius="rwp".'
+        )
     same = {
         "loss": _may_be_equal(problem.loss, given.loss),
         "cost": _may_be_equal(problem.given_cost or given.cost, given.cost),

@@ -4,12 +4,13 @@ Any multiplier bounds a profile from below, and any plan bounds it from above. T
 draws give plans for the others, so many are placed without a search, and few are solved exactly.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from rwp._ranks import weighted_rank
 from rwp._solvers.working_set import Solution
 from rwp.errors import warn_unconverged
-from rwp.pool.profile import estimating_equation
 from rwp.pool.profile_program import ProfileProgram
 from rwp.pool.searched import SearchedProblem
 from rwp.pool.shared_moves import SharedMoves
@@ -32,13 +33,17 @@ class ProfileDraws:
     """
 
     def __init__(
-        self, problem: SearchedProblem, coefs: np.ndarray, weights: np.ndarray, ridge: float
+        self,
+        problem: SearchedProblem,
+        coefs: np.ndarray,
+        weights: np.ndarray,
+        program_at: Callable[[np.ndarray], ProfileProgram],
     ) -> None:
-        self._problem, self.coefs, self.weights, self._ridge = problem, coefs, weights, ridge
+        self._problem, self.coefs, self.weights, self._at = problem, coefs, weights, program_at
         self.lower, self.upper = np.zeros(len(coefs)), np.full(len(coefs), np.inf)
         self._searched = np.zeros(len(coefs), dtype=bool)
         self._settled = np.zeros(len(coefs), dtype=bool)  # No further solve would tighten these.
-        self._multipliers = np.zeros((len(coefs), problem.design.basis.shape[1]))
+        self._multipliers = np.zeros((len(coefs), len(program_at(coefs[0]).linear)))
         self._shared = SharedMoves(problem.search.stay())
         self._latest = 0.0  # The last finite value, which is a fair guess at the next.
 
@@ -88,9 +93,7 @@ class ProfileDraws:
         report_stage(f"Bootstrap: {bounded} of {len(self.upper)} profiles bounded")
         report_round(1)
         problem = self._problem
-        program = estimating_equation(
-            problem, self.coefs[draw], problem.intercept, self._ridge
-        ).program
+        program = self._at(self.coefs[draw])
         start, near = self._multipliers[draw].copy(), None
         if self._latest:
             scale = self.lower[draw] or self._latest

@@ -10,7 +10,7 @@ from rwp.data.neighbors import estimate_dimension
 from rwp.losses import Loss
 from rwp.pool.fit import fit_path
 from rwp.pool.order_statistics import ProfileDraws
-from rwp.pool.profile import solve_profile
+from rwp.pool.profile import estimating_equation, solve_profile
 from rwp.pool.searched import SearchedProblem
 from rwp.problem import Approximation, Intercept
 from rwp.results import FitResult, ProfileResult
@@ -37,7 +37,12 @@ class PoolProblem(SearchedProblem):
         return solve_profile(self, coef, intercept, ridge)
 
     def profiles(self, coefs: np.ndarray, weights: np.ndarray, ridge: float) -> ProfileDraws:
-        return ProfileDraws(self, coefs, weights, ridge)
+        return ProfileDraws(
+            self,
+            coefs,
+            weights,
+            lambda coef: estimating_equation(self, coef, self.intercept, ridge).program,
+        )
 
     def null_radius(self) -> float:
         return self.profile(np.zeros(self.sample.X.shape[1]), self.intercept).upper

@@ -1,5 +1,6 @@
 """The Robust Wasserstein Profile on the pool."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from rwp.data.units import Design
 from rwp.losses import require_differentiable, residual_factor
 from rwp.pool.profile_program import ProfileProgram
 from rwp.pool.searched import SearchedProblem
-from rwp.problem import Intercept
+from rwp.problem import Intercept, Problem
 from rwp.results import ProfileResult, plan_matrix
 
 
@@ -51,7 +52,7 @@ def solve_profile(
     problem: SearchedProblem, coef: np.ndarray, intercept: Intercept, ridge: float
 ) -> ProfileResult:
     """Compute a profile, with its bounds and its plan."""
-    search, design, tol = problem.search, problem.design, problem.tol
+    search, design = problem.search, problem.design
     program, constant = estimating_equation(problem, coef, intercept, ridge)
     if ridge and (idle := _idle_part(design, coef)).any():
         # No move changes the equation in a direction without variation, so none meets the ridge's.
@@ -66,18 +67,30 @@ def solve_profile(
             plan=plan_matrix(Plan(program.stay, np.zeros(program.n_rows), -np.inf), search.sample),
             intercept=constant,
         )
+
+    def to_user(multiplier: np.ndarray) -> np.ndarray:
+        # λᵀz is a linear function of x, so it changes coordinates as a model does.
+        if intercept == "free":
+            return design.basis @ multiplier
+        slopes, offset = design.to_user(multiplier)
+        return slopes if intercept is None else np.append(slopes, offset)
+
+    return certified_profile(problem, program, to_user, constant)
+
+
+def certified_profile(
+    problem: Problem,
+    program: ProfileProgram,
+    to_user: Callable[[np.ndarray], np.ndarray],
+    constant: float,
+) -> ProfileResult:
+    """Solve a profile's program. ``to_user`` gives its multiplier the user's coordinates."""
+    tol = problem.tol
     solution = program.solve(tol=tol, max_iter=problem.max_iter)
     plan = thinned_plan(program, solution, tol)
     lower, upper, status = max(0.0, -solution.value), 0.0 - plan.bound, solution.status
     if status == "unbounded":
         lower, status = np.inf, "infeasible"
-    # λᵀz is a linear function of x, so it changes coordinates as a model does.
-    multiplier = solution.x / program.unit
-    if intercept == "free":
-        multiplier = design.basis @ multiplier
-    else:
-        slopes, offset = design.to_user(multiplier)
-        multiplier = slopes if intercept is None else np.append(slopes, offset)
     result = ProfileResult(
         value=lower,
         lower=lower,
@@ -85,8 +98,8 @@ def solve_profile(
         status=status,
         allowed_gap=tol * abs(solution.value) + program.resolution(solution.x),
         n_iter=solution.n_iter,
-        multiplier=multiplier,
-        plan=plan_matrix(plan, search.sample),
+        multiplier=to_user(solution.x / program.unit),
+        plan=plan_matrix(plan, problem.sample),
         intercept=constant,
     )
     result.warn_unless_certified(tol)

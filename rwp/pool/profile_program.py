@@ -127,8 +127,11 @@ class ProfileProgram:
         # No known move is dear enough to explain the value, so see whether any plan reaches t.
         if -value <= max(moves.cost.sum() / self.n_rows, self._search.near_cost):
             return False
-        gains, _ = self._search.best(self.f, 0.0, self.own_moments @ x, self.Z @ (x / self.unit))
-        return bool(-self.linear @ x > gains.mean() + 10 * self.resolution(x))
+        return bool(-self.linear @ x > self._free_gains(x).mean() + 10 * self.resolution(x))
+
+    def _free_gains(self, x: np.ndarray) -> np.ndarray:
+        """Return each row's greatest xᵀh, whatever the move costs."""
+        return self._search.best(self.f, 0.0, self.own_moments @ x, self.Z @ (x / self.unit))[0]
 
     def certify(
         self, pieces: Pieces, share: np.ndarray, x: np.ndarray, needed: float = -np.inf

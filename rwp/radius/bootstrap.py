@@ -28,16 +28,23 @@ class Strata(NamedTuple):
 def draw_strata(request: Request, *, thin: bool = True) -> Strata:
     """Return a stratified sample of ``n_resamples`` draws or, without ``thin``, all of them."""
     source = source_of_draws(request)
-    thetas, count = plausible_models(source), request.n_resamples
+    thetas = plausible_models(source)
+    chosen, weights = stratify(_misses(source, thetas), request.rng, thin=thin)
+    return Strata(
+        np.array([true_coefficients(request, source, theta) for theta in thetas[chosen]]), weights
+    )
+
+
+def stratify(
+    misses: np.ndarray, rng: np.random.Generator, *, thin: bool = True
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return a draw from each run of like ``misses``, the greatest first, and the runs' lengths."""
+    count = len(misses)
     dense = max(_DENSE_DRAWS, int(_DENSE_SHARE * count)) if thin else count
     edges = [0]
     while edges[-1] < count:
         edges.append(min(edges[-1] + 1 + edges[-1] // dense, count))
-    chosen = np.argsort(-_misses(source, thetas))[request.rng.integers(edges[:-1], edges[1:])]
-    return Strata(
-        np.array([true_coefficients(request, source, theta) for theta in thetas[chosen]]),
-        np.diff(edges),
-    )
+    return np.argsort(-misses)[rng.integers(edges[:-1], edges[1:])], np.diff(edges)
 
 
 def bootstrap_draws(request: Request, *, thin: bool = True) -> Profiles:

@@ -40,7 +40,7 @@ class Quantile(NamedTuple):
 def by_bootstrap(request: Request, level: float) -> Quantile:
     """Solve the sample's profile at plausible coefficients."""
     notes = request.problem.radius_notes + prior_notes(request)
-    return _quantile_of(bootstrap_draws(request), level, notes)
+    return quantile_of(bootstrap_draws(request), level, notes)
 
 
 def by_law(request: Request, level: float, *, finite: bool) -> Quantile:
@@ -128,7 +128,7 @@ def by_simulation(request: Request, level: float) -> Quantile:
         for _ in range(request.n_resamples)
     ]
     note = "δ* comes from the model and the numbers of rows alone. It holds if the model does."
-    return _quantile_of(SolvedProfiles(np.array(values), np.ones(len(values), int)), level, (note,))
+    return quantile_of(SolvedProfiles(np.array(values), np.ones(len(values), int)), level, (note,))
 
 
 METHODS: dict[str, Callable[[Request, float], Quantile]] = {
@@ -139,7 +139,8 @@ METHODS: dict[str, Callable[[Request, float], Quantile]] = {
 }
 
 
-def _quantile_of(draws: Profiles, level: float, notes: tuple[str, ...]) -> Quantile:
+def quantile_of(draws: Profiles, level: float, notes: tuple[str, ...]) -> Quantile:
+    """Return the quantile of resampled profiles, with its Monte Carlo interval."""
     count = int(draws.weights.sum())
     rank = quantile_ranks(level, count)[1]
     radius = draws.order_statistic(rank)

@@ -19,7 +19,8 @@ class RadiusResult:
         A 95% interval for the value that endless resampling would give. For the laws, the
         accuracy of their quadrature. Neither includes the error of estimating from one sample.
     null_radius : float
-        The radius from which the robust fit has no coefficients. It may be ∞.
+        The radius from which the robust fit has no coefficients. It may be ∞. For a user's
+        equation, which has no robust fit, it is NaN.
     confidence_level : float
     method : str
     n_resamples, n_labeled, n_unlabeled : int
@@ -34,6 +35,8 @@ class RadiusResult:
     scales : tuple of float
         The standard deviation of each feature, apart from outliers in the pool. An estimator that
         is given this result as its radius works at these scales.
+    theta : tuple of float, or None for a linear model
+        The estimate of the parameters of a user's equation.
     notes : tuple of str
         What a user should know about this result.
     """
@@ -56,6 +59,7 @@ class RadiusResult:
     ridge: float
     features: tuple[str, ...] | None = field(repr=False)
     scales: tuple[float, ...] = field(repr=False)
+    theta: tuple[float, ...] | None = None
     notes: tuple[str, ...] = ()
 
     @property
@@ -75,7 +79,9 @@ class RadiusResult:
             ("δ*", f"{self.radius:.6g}"),
             ("units", self.units),
             ("Monte Carlo interval", "{:.6g} to {:.6g}".format(*self.interval)),
-            ("null radius", f"{self.null_radius:.6g}"),
+            ("null radius", f"{self.null_radius:.6g}")
+            if self.theta is None
+            else ("estimate of θ", ", ".join(f"{value:.6g}" for value in self.theta)),
             ("method", self.method + draws),
             ("rows", f"{self.n_labeled:,} labeled, {self.n_unlabeled:,} unlabeled"),
         ]
@@ -87,8 +93,11 @@ class RadiusResult:
             facts.append(("implied rate", f"δ* falls like n^-{self.rate:.2f}"))
         meaning = (
             f"δ* is the transport budget that, with {level} confidence, is enough to move the "
-            "labeled rows so that the true coefficients fit them best. It is sized for that "
-            "coverage; a smaller radius often predicts better. From the null radius on, the fit "
-            "has no coefficients."
+            "labeled rows so that "
+        ) + (
+            "the true coefficients fit them best. It is sized for that coverage; a smaller radius "
+            "often predicts better. From the null radius on, the fit has no coefficients."
+            if self.theta is None
+            else "they meet the equation at the true θ."
         )
         return report(f"Radius at {level} confidence", facts, (meaning, *self.notes))

@@ -1,5 +1,7 @@
 """Choosing the radius δ* from data."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -8,10 +10,12 @@ from rwp._docs import documented
 from rwp._ranks import quantile_ranks
 from rwp._solvers.working_set import MAX_ITER, TOL
 from rwp.costs import Cost, CostLike, MahalanobisCost
+from rwp.equations import Equation, UserEquation, checked_theta, refuse_with_equation
 from rwp.losses import Loss
 from rwp.models.base import DataModel
+from rwp.radius.equation_draws import equation_draws, estimate_theta, movable_table
 from rwp.radius.laws.distribution import profile_rate
-from rwp.radius.methods import METHODS, THEOREM_COST
+from rwp.radius.methods import METHODS, THEOREM_COST, Quantile, quantile_of
 from rwp.radius.request import Request
 from rwp.radius.results import RadiusResult
 from rwp.radius.sampling_bias import sampling_notes
@@ -32,6 +36,8 @@ def select_radius(
     support: str = "pool",
     fit_intercept: bool = True,
     ridge: float = 0.0,
+    equation: Equation | None = None,
+    start: ArrayLike | None = None,
     confidence_level: float = 0.95,
     method: str = "bootstrap",
     model: DataModel | None = None,
@@ -50,7 +56,10 @@ def select_radius(
 
     Parameters
     ----------
-    {X, y, loss, cost, coordinates, support, fit_intercept, ridge, confidence_level}
+    {X, y, loss, cost, coordinates, support, fit_intercept, ridge, equation}
+    start : array-like, optional
+        With ``equation``, a first guess of its θ, from which that is estimated.
+    {confidence_level}
     method : {"bootstrap", "finite_law", "limit_law", "monte_carlo"}
         The two laws are those of `limit_law`, with the ordinary fit and nearest-neighbour densities
         in place of a model. They need the squared Euclidean cost, and the squared or logistic
@@ -78,6 +87,19 @@ def select_radius(
     >>> result.interval[0] < result.radius < result.interval[1] < result.null_radius
     True
     """
+    if (equation is None) != (start is None):
+        raise ValueError(
+            "equation= and start= go together. Give both, with a first guess of the equation's "
+            "theta as start, or neither."
+        )
+    if equation is not None:
+        refuse_with_equation(
+            loss=loss != "squared",
+            support=support != "pool",
+            ridge=ridge,
+            method=method != "bootstrap",
+            model=model is not None,
+        )
     problem = build_problem(
         X,
         y,
@@ -85,12 +107,35 @@ def select_radius(
         cost=cost,
         coordinates=coordinates,
         support=support,
-        fit_intercept=fit_intercept,
+        fit_intercept=fit_intercept and equation is None,
         tol=tol,
         max_iter=max_iter,
         n_jobs=n_jobs,
     )
-    return delta_star(Request.of(problem, ridge, n_resamples, rng, model), confidence_level, method)
+    request = Request.of(problem, ridge, n_resamples, rng, model)
+    if equation is None:
+        return delta_star(request, confidence_level, method)
+    return _equation_radius(request, confidence_level, equation, checked_theta(start, "start"))
+
+
+def _equation_radius(
+    request: Request, confidence_level: float, function: Equation, start: np.ndarray
+) -> RadiusResult:
+    level = check_fraction("confidence_level", confidence_level)
+    quantile_ranks(level, request.n_resamples)  # Refuses too few draws before any work.
+    equation = UserEquation(request.problem, function, start)
+    theta, notes = estimate_theta(equation, start)
+    draws = equation_draws(request, equation, movable_table(equation, theta), len(theta))
+    quantile = quantile_of(draws, level, notes)
+    notes += sampling_notes(request.problem.sample)
+    if quantile.radius == np.inf:
+        notes += (
+            "δ* is infinite: the rows offer no moves that change the equation by as much as chance "
+            "does. Add rows, or use fewer equations. Labels never move, so no combination of the "
+            "equations may be in y alone.",
+        )
+    facts = {"null_radius": np.nan, "theta": tuple(theta.tolist()), "notes": notes}
+    return _result(request, quantile, level, method="bootstrap", **facts)
 
 
 def delta_star(
@@ -116,17 +161,27 @@ def delta_star(
         notes += (f"For the draws of coefficients only: {outliers}",)
     if not sample.has_coordinates:
         notes += _unit_notes(problem.cost, scales)
+    return _result(
+        request,
+        quantile,
+        level,
+        method=method,
+        null_radius=top,
+        rate=profile_rate(dimension) if dimension and problem.cost == THEOREM_COST else None,
+        notes=notes + _size_notes(request, quantile.radius, top),
+    )
+
+
+def _result(request: Request, quantile: Quantile, level: float, **facts: Any) -> RadiusResult:
+    problem, sample = request.problem, request.problem.sample
     return RadiusResult(
         radius=quantile.radius,
         interval=quantile.interval,
-        null_radius=top,
         confidence_level=level,
-        method=method,
         n_resamples=quantile.n_resamples,
         n_labeled=sample.n_labeled,
         n_unlabeled=sample.n_unlabeled,
-        intrinsic_dimension=dimension,
-        rate=profile_rate(dimension) if dimension and problem.cost == THEOREM_COST else None,
+        intrinsic_dimension=problem.dimension,
         loss=problem.loss,
         cost=problem.cost,
         support=problem.support,
@@ -134,8 +189,8 @@ def delta_star(
         has_coordinates=sample.has_coordinates,
         ridge=request.ridge,
         features=sample.names,
-        scales=tuple(scales.tolist()),
-        notes=notes + _size_notes(request, quantile.radius, top),
+        scales=tuple(problem.scales.tolist()),
+        **facts,
     )
 
 

@@ -135,6 +135,18 @@ def test_the_coefficients_point_to_the_positive_class(frame, saved):
     assert result["coef"]["age"] > 0 > result["coef"]["dose"]
 
 
+def test_one_coefficient_and_the_intervals_are_the_librarys_in_the_files_units(frame, saved):
+    X, draws = frame[["age", "dose"]], {"n_resamples": 99, "rng": 0}
+    spread = X.std(ddof=0)
+    test = rwp.profile_test(X / spread, frame["y"], {"dose": -9 * spread["dose"]}, **draws)
+    table = rwp.confidence_intervals(X / spread, frame["y"], **draws)
+    arguments = "profile", *saved(frame), *FEW_DRAWS, "--coef=dose=-9", "--intervals"
+    found = run_json(*arguments)
+    assert (found["pvalue"], found["refitted"]) == (test.pvalue, ["age"])
+    assert found["intervals"]["upper"] == pytest.approx(dict(table["upper"] / spread), rel=1e-3)
+    assert "each for one coefficient alone" in run(*arguments).stdout
+
+
 def test_the_profile_is_the_librarys_in_the_files_units(frame, saved):
     X, spread = frame[["age", "dose"]], frame[["age", "dose"]].std(ddof=0).to_numpy()
     draws = {"n_resamples": 99, "rng": 0}
@@ -239,7 +251,6 @@ def test_a_warning_is_a_plain_line_on_stderr(frame, saved):
         ("profile FILE --target y --loss absolute", "differentiable"),
         ("profile FILE --target y --coef 1", "got 1 value"),
         ("profile FILE --target y --coef 1,nan", "not a number up to"),
-        ("profile FILE --target y --coef age=1", "give 'dose' too"),
         ("profile FILE --target y --coef height=1", "not NAME=VALUE"),
         ("profile FILE --target y --coef age=1 --coef age=2", "twice"),
         ("fit FILE --target y --save absent/model.json", "no folder"),

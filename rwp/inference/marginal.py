@@ -1,0 +1,62 @@
+"""Draws of some of the true coefficients.
+
+The draws behind δ* have a prior, which is harmless for the predictions but pulls the coefficients
+of nearly collinear features together. So these go without it wherever the labels allow.
+"""
+
+import numpy as np
+from scipy.special import chdtri
+
+from rwp.radius.bootstrap import prior_notes
+from rwp.radius.plausible import (
+    degrees_of_freedom,
+    noise_of_rows,
+    plausible_models,
+    source_of_draws,
+    true_coefficients,
+)
+from rwp.radius.prior import fit_mode
+from rwp.radius.request import Request
+
+
+class MarginalDraws:
+    """A t law around the ordinary fit, with the sandwich covariance of leave-one-out residuals.
+
+    Attributes
+    ----------
+    notes : tuple of str
+        Why the draws have a prior after all, if they do.
+    """
+
+    def __init__(self, request: Request) -> None:
+        pilot, rng, count = request.pilot, request.rng, request.n_resamples
+        # Under a ridge, a category without a label has a coefficient that only a prior can bound.
+        has_prior = pilot.interpolates or pilot.separable or request.ridge
+        self.notes = prior_notes(request) if has_prior else ()
+        if self.notes:
+            source = source_of_draws(request)
+            thetas = plausible_models(source)
+            self._draws = np.array([true_coefficients(request, source, row) for row in thetas])
+            return
+        design, y, loss = pilot.design, request.problem.sample.y, request.problem.loss
+        Z, ridge = design.Z, design.penalty(len(y) * request.ridge)
+        mode = fit_mode(loss, Z, y, pilot.predictions @ Z / len(y), 0 * ridge, ridge)
+        whitened = Z @ mode.root.T
+        leverage = np.minimum(mode.curvature * np.vecdot(whitened, whitened), 1 - 1e-12)
+        noise = noise_of_rows(mode.slope, leverage, mode.dispersion * mode.curvature)
+        terms = whitened * noise[:, None]
+        terms -= terms.mean(axis=0)  # With a ridge, the slopes do not balance.
+        to_coef = mode.root[:, : design.basis.shape[1]] @ design.basis.T
+        self._coef, self._terms, self._most = pilot.coef, terms @ to_coef, len(y) - leverage.sum()
+        factor = np.linalg.qr(terms, mode="r") @ to_coef
+        self._errors = rng.standard_normal((count, len(factor))) @ factor
+        self._shares = rng.random(count)
+
+    def of(self, tested: np.ndarray) -> np.ndarray:
+        """Return draws of these coefficients, as rows. If few rows decide, tails are long."""
+        if self.notes:
+            return self._draws[:, tested]
+        squares = self._terms[:, tested] ** 2
+        freedom = degrees_of_freedom(squares @ (1 / (squares.sum(axis=0) + 1e-300)), self._most)
+        spread = np.sqrt(freedom / chdtri(freedom, self._shares))
+        return self._coef[tested] + self._errors[:, tested] * spread[:, None]
