@@ -12,7 +12,17 @@ from simulations.framework import Run, Tables
 from simulations.populations import population, table_names
 
 N_LABELED, N_ROWS = 100, 600
-TABLES = ("power_plant", "abalone", "airfoil", "wine_quality_red", "concrete", "diabetes", "magic")
+TABLES = (
+    "power_plant",
+    "abalone",
+    "airfoil",
+    "wine_quality_red",
+    "concrete",
+    "diabetes",
+    "star98",
+    "magic",
+    "fair_affair",
+)
 METHODS = {"rwp": "Profile", "hc3": "statsmodels, HC3"}
 
 
@@ -36,7 +46,7 @@ def replicate(name: str, rng: np.random.Generator, data_dir: Path | None) -> dic
 
 def compute(run: Run) -> Tables:
     names = [name for name in TABLES if name in table_names(run.data_dir)]
-    function, count = partial(replicate, data_dir=run.data_dir), run.pick(quick=4, full=40)
+    function, count = partial(replicate, data_dir=run.data_dir), run.pick(quick=4, full=60)
     rows = []
     draws = run.replicate("intervals", function, names, count)
     for name, values in zip(names, draws.values, strict=True):

@@ -10,7 +10,7 @@ from rwp._docs import documented
 from rwp._ranks import quantile_ranks
 from rwp.costs import CostLike
 from rwp.inference.marginal import MarginalDraws
-from rwp.inference.partial import CoefficientProfile, PartialProfile
+from rwp.inference.partial import PartialProfile
 from rwp.inference.region import MAX_REGION_FEATURES
 from rwp.losses import Loss
 from rwp.progress import report_stage
@@ -39,7 +39,9 @@ def confidence_intervals(
 ) -> "pd.DataFrame":
     """Find, for each coefficient alone, the values that `profile_test` does not reject.
 
-    The other coefficients are refitted. ``X`` may have at most 200 features.
+    The other coefficients are refitted. In regression the interval is {value : R_n ≤ δ*}. For
+    classes each side has its own δ*, so the ends are quantiles of the draws, whatever the cost.
+    ``X`` may have at most 200 features.
 
     Parameters
     ----------
@@ -96,11 +98,11 @@ def find_intervals(request: Request, confidence_level: float) -> "pd.DataFrame":
         )
     draws = MarginalDraws(request)
     table = np.tile([0.0, -np.inf, np.inf, np.nan], (d, 1))
-    table[:, 0] = request.pilot.coef
+    table[:, 0] = draws.center
     for j in range(d):
         report_stage(f"Intervals: {j} of {d} found")
         if (profile := PartialProfile(request, np.array([j]))).is_identified:
-            alone = CoefficientProfile(profile, draws.of(np.array([j]))[:, 0])
+            alone = profile.alone(draws.of(np.array([j])))
             table[j, 1:3] = alone.interval(level)
             table[j, 3] = (1 + alone.count_reaching(0.0)) / (1 + request.n_resamples)
     report_stage()

@@ -20,10 +20,12 @@ from rwp.radius.request import Request
 
 
 class MarginalDraws:
-    """A t law around the ordinary fit, with the sandwich covariance of leave-one-out residuals.
+    """A t law around the ordinary fit, with a sandwich covariance: HC3's, or for classes HC0's.
 
     Attributes
     ----------
+    center : ndarray of shape (d,)
+        The ordinary fit or, where separable classes have none, the median draw.
     notes : tuple of str
         Why the draws have a prior after all, if they do.
     """
@@ -37,17 +39,21 @@ class MarginalDraws:
             source = source_of_draws(request)
             thetas = plausible_models(source)
             self._draws = np.array([true_coefficients(request, source, row) for row in thetas])
+            has_fit = request.ridge or not pilot.separable
+            self.center = pilot.coef if has_fit else np.median(self._draws, axis=0)
             return
         design, y, loss = pilot.design, request.problem.sample.y, request.problem.loss
         Z, ridge = design.Z, design.penalty(len(y) * request.ridge)
         mode = fit_mode(loss, Z, y, pilot.predictions @ Z / len(y), 0 * ridge, ridge)
         whitened = Z @ mode.root.T
         leverage = np.minimum(mode.curvature * np.vecdot(whitened, whitened), 1 - 1e-12)
-        noise = noise_of_rows(mode.slope, leverage, mode.dispersion * mode.curvature)
+        # Fitted log-odds are too steep, which widens the sandwich already: their residuals stay.
+        slope = mode.slope * (1 - leverage) if loss.classification else mode.slope
+        noise = noise_of_rows(slope, leverage, mode.dispersion * mode.curvature)
         terms = whitened * noise[:, None]
         terms -= terms.mean(axis=0)  # With a ridge, the slopes do not balance.
         to_coef = mode.root[:, : design.basis.shape[1]] @ design.basis.T
-        self._coef, self._terms, self._most = pilot.coef, terms @ to_coef, len(y) - leverage.sum()
+        self.center, self._terms, self._most = pilot.coef, terms @ to_coef, len(y) - leverage.sum()
         factor = np.linalg.qr(terms, mode="r") @ to_coef
         self._errors = rng.standard_normal((count, len(factor))) @ factor
         self._shares = rng.random(count)
@@ -59,4 +65,4 @@ class MarginalDraws:
         squares = self._terms[:, tested] ** 2
         freedom = degrees_of_freedom(squares @ (1 / (squares.sum(axis=0) + 1e-300)), self._most)
         spread = np.sqrt(freedom / chdtri(freedom, self._shares))
-        return self._coef[tested] + self._errors[:, tested] * spread[:, None]
+        return self.center[tested] + self._errors[:, tested] * spread[:, None]

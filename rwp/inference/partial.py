@@ -44,12 +44,43 @@ class PartialProfile:
             )
         return np.inf if solution.status == "unbounded" else max(0.0, -solution.value)
 
+    def alone(self, draws: np.ndarray) -> "CoefficientProfile | EqualTails":
+        """Return the test of a single coefficient, from its draws as a column."""
+        values = draws[:, 0]
+        return (
+            EqualTails(values)
+            if self._problem.loss.classification
+            else CoefficientProfile(self, values)
+        )
+
     def draws(self, values: np.ndarray) -> ProfileDraws:
         """Return the profiles at a stratified sample of these rows."""
         chosen, weights = stratify(
             self._equation.lengths(values - self.estimate), self._request.rng
         )
         return ProfileDraws(self._problem, values[chosen], weights, self._equation.program)
+
+
+class EqualTails:
+    """One coefficient of a classifier, judged on each side by the draws on that side.
+
+    The residuals shrink as the log-odds grow, and the profile with them. One radius for both sides
+    would therefore stretch the interval far outwards. As the profile is monotone on each side, its
+    order there is that of the draws themselves.
+    """
+
+    def __init__(self, draws: np.ndarray) -> None:
+        self._draws = np.sort(draws)
+
+    def count_reaching(self, value: float) -> int:
+        """Return the k for which (1 + k) / (1 + draws) is twice the nearer tail's p-value."""
+        tail = min((self._draws <= value).sum(), (self._draws >= value).sum())
+        return min(2 * int(tail) + 1, len(self._draws))
+
+    def interval(self, confidence_level: float) -> tuple[float, float]:
+        """Return the ends of the values that are not rejected."""
+        rank = quantile_ranks((1 + confidence_level) / 2, len(self._draws))[1]
+        return self._draws[-rank], self._draws[rank - 1]
 
 
 class CoefficientProfile:

@@ -15,7 +15,7 @@ from rwp.costs import CostLike
 from rwp.data.sample import Sample, checked_coef
 from rwp.equations import Equation, UserEquation, checked_theta, profile_of, refuse_with_equation
 from rwp.inference.marginal import MarginalDraws
-from rwp.inference.partial import CoefficientProfile, PartialProfile
+from rwp.inference.partial import PartialProfile
 from rwp.losses import Loss
 from rwp.problem import Profiles
 from rwp.radius.bootstrap import bootstrap_draws, prior_notes
@@ -39,6 +39,7 @@ class ProfileTestResult:
         R_n at those coefficients. It may be ∞.
     pvalue : float
         (1 + the number of resampled profiles that reach ``statistic``) / (1 + ``n_resamples``).
+        For one coefficient of a classifier, twice that on the tested value's side.
     standard_error : float
         The Monte Carlo error of ``pvalue``.
     n_resamples : int
@@ -172,13 +173,11 @@ def assess_some(request: Request, tested: np.ndarray, values: np.ndarray) -> Pro
             "their place, so no value can be ruled out. Test collinear features together, such as "
             "all 0/1 features of one text column; or drop one of them, or use a ridge."
         )
-    draws = MarginalDraws(request)
+    draws, statistic = MarginalDraws(request), profile(values)
     if len(tested) == 1:
-        alone = CoefficientProfile(profile, draws.of(tested)[:, 0])
-        statistic = abs(alone.signed(float(values[0])))
+        alone = profile.alone(draws.of(tested))
         counts = alone.count_reaching(float(values[0])), request.n_resamples
     else:
-        statistic = profile(values)
         counts = _reaching(profile.draws(draws.of(tested)), statistic)
     return _result(request, statistic, counts, draws.notes, _SOME)
 

@@ -57,9 +57,9 @@ def test_the_statistic_is_the_full_lp_of_the_orthogonal_score(loss, coef, ridge,
     assert rwp.profile_test(X, y, coef, **options, rng=0).statistic == pytest.approx(expected, 1e-4)
 
 
-@pytest.mark.parametrize("loss", ["squared", "huber", "logistic"])
+@pytest.mark.parametrize("loss", ["squared", "huber"])
 def test_bisection_agrees_with_solving_every_draw(loss):
-    problem = pool_problem(*data("logistic" if loss == "logistic" else "squared"), loss=loss)
+    problem = pool_problem(*data(), loss=loss)
     profile = PartialProfile(Request.of(problem, 0.0, 39, 0), np.array([1]))
     draws = profile.estimate + 0.15 * np.random.default_rng(0).normal(size=(39, 1))
     values, alone = (
@@ -73,13 +73,14 @@ def test_bisection_agrees_with_solving_every_draw(loss):
         assert alone.count_reaching(value[0]) == (values >= profile(value)).sum()
 
 
-def test_the_test_rejects_just_outside_the_interval():
-    X, y = data()
+@pytest.mark.parametrize("loss", ["squared", "logistic"])
+def test_the_test_rejects_just_outside_the_interval(loss):
+    X, y = data(loss)
     X = pd.DataFrame(X, columns=["a", "b", "c"])
-    row = rwp.confidence_intervals(X, y, rng=1).loc["c"]
+    row = rwp.confidence_intervals(X, y, loss=loss, rng=1).loc["c"]
 
     def pvalue(value):
-        return rwp.profile_test(X, y, {"c": value}, rng=1).pvalue
+        return rwp.profile_test(X, y, {"c": value}, loss=loss, rng=1).pvalue
 
     assert pvalue(0) == row["pvalue"]
     for end, outward in (row["lower"], -1e-3), (row["upper"], 1e-3):
@@ -94,6 +95,17 @@ def test_nearly_collinear_features_get_intervals_as_wide_as_the_sandwichs():
     np.testing.assert_allclose(table["coef"], peer.params[1:])
     # Student's law at 20 degrees of freedom adds 6%, and the draws err by 1%.
     np.testing.assert_allclose(table["upper"] - table["lower"], 3.92 * peer.bse[1:], rtol=0.1)
+
+
+def test_a_classifiers_intervals_are_about_as_wide_as_the_sandwichs():
+    ratios = []
+    for seed in range(5):
+        X, y = rwp.LogisticModel(np.full(10, 0.5)).sample(100, 200, rng=seed)
+        table = rwp.confidence_intervals(X, y, loss="logistic", rng=seed)
+        rows = ~np.isnan(y)
+        peer = sm.Logit(y[rows], sm.add_constant(X[rows])).fit(disp=0, cov_type="HC0")
+        ratios += [*(table["upper"] - table["lower"]) / (3.92 * peer.bse[1:])]
+    assert 1 < np.median(ratios) < 1.15
 
 
 def test_the_indicators_of_a_category_are_tested_together_and_not_alone():
