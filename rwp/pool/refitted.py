@@ -25,7 +25,7 @@ class RefittedEquation:
     predictions : ndarray of shape (n,)
         The ordinary fit's, from which each refit starts.
     prior : bool
-        Whether that fit needed a standard normal prior on its whitened coefficients to be finite.
+        Whether the refit needs a standard normal prior on its whitened coefficients to be finite.
 
     Attributes
     ----------
@@ -54,10 +54,10 @@ class RefittedEquation:
             self._penalties = ridge * np.diag(self._scale**-2.0), design.penalty(ridge)
         else:
             self.rank = problem.labeled_design.basis.shape[1] - design.basis.shape[1]
-            # The refit absorbs this part. Without it the prior does not couple the two groups.
+            # The refit absorbs this part. What is left is what the labels can test.
             X = X - self._others @ np.linalg.lstsq(design.Z, X[labeled])[0]
             slopes = np.arange(design.Z.shape[1]) < design.basis.shape[1]
-            self._penalties = prior * X[labeled].T @ X[labeled] / n**2, prior * np.diag(slopes / n)
+            self._penalties = np.zeros((len(tested),) * 2), prior * np.diag(slopes / n)
         rows = X if ridge else X[labeled]
         _, spread, axes = np.linalg.svd(rows / np.sqrt(len(rows)), full_matrices=False)
         self._X, self._spread, self._axes = X, spread[: self.rank], axes[: self.rank].T

@@ -39,6 +39,10 @@ def equation_draws(
     errors = rng.standard_normal((count, len(spread))) @ (axes * np.sqrt(spread / n)).T
     freedom = degrees_of_freedom(np.vecdot(terms, terms), most)
     errors *= np.sqrt(freedom / rng.chisquare(freedom, (count, 1)))
+    if not n_fitted:
+        # At a false θ a bounded h may be near its bound. Shifts away from 0 would then be infinite,
+        # and hide the misfit. The errors are symmetric, so each is turned to the side of 0.
+        errors[errors @ mean > 0] *= -1
     chosen, weights = stratify(np.linalg.norm(errors, axis=1), rng)
     targets = mean + errors[chosen]
     return ProfileDraws(equation.problem, targets, weights, lambda t: TableProgram(table, t))

@@ -117,6 +117,11 @@ def test_a_sample_on_one_side_of_a_jump_does_not_refute_an_extreme_quantile():
     assert test.pvalue > 0.05
 
 
+def test_a_quantile_beyond_the_sample_is_rejected():
+    test = rwp.profile_test(*data(1, n=100, n_rows=400), 2.5, equation=upper_quartile, rng=0)
+    assert test.pvalue < 0.01
+
+
 def test_equations_that_contradict_each_other_are_noted():
     options = {"start": 0, "n_resamples": 19, "rng": 0}
     result = rwp.select_radius(

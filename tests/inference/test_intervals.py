@@ -132,6 +132,9 @@ def test_separable_classes_lean_on_the_prior():
     table = rwp.confidence_intervals(X, y, loss="logistic", n_resamples=99, rng=0)
     assert "prior" in table.attrs["notes"][0]
     assert ((table["lower"] < table["coef"]) & (table["coef"] < table["upper"])).all()
+    options = {"loss": "logistic", "n_resamples": 99, "rng": 0}
+    assert rwp.profile_test(X, y, {0: 0, 1: 0}, **options).pvalue <= 0.05
+    assert rwp.profile_test(X, y, {1: 0, 2: 0}, **options).pvalue > 0.05
 
 
 @pytest.mark.parametrize("coef", [{}, {"a": 0}, {3: 0}, {1: 0, "1": 0}])
