@@ -20,7 +20,7 @@ from rwp.radius.request import Request
 
 
 class MarginalDraws:
-    """A t law around the ordinary fit, with a sandwich covariance: HC3's, or for classes HC0's.
+    """A t law around the ordinary fit, with a sandwich covariance: HC2's, or for classes HC0's.
 
     Attributes
     ----------
@@ -47,8 +47,9 @@ class MarginalDraws:
         mode = fit_mode(loss, Z, y, pilot.predictions @ Z / len(y), 0 * ridge, ridge)
         whitened = Z @ mode.root.T
         leverage = np.minimum(mode.curvature * np.vecdot(whitened, whitened), 1 - 1e-12)
-        # Fitted log-odds are too steep, which widens the sandwich already: their residuals stay.
-        slope = mode.slope * (1 - leverage) if loss.classification else mode.slope
+        # `noise_of_rows` gives HC3's residuals, which together with a t law cover too often.
+        # Fitted log-odds are too steep, which widens the sandwich without any correction.
+        slope = mode.slope * (1 - leverage) ** (1.0 if loss.classification else 0.5)
         noise = noise_of_rows(slope, leverage, mode.dispersion * mode.curvature)
         terms = whitened * noise[:, None]
         terms -= terms.mean(axis=0)  # With a ridge, the slopes do not balance.
