@@ -133,7 +133,7 @@ def profile_test(
     request = Request.of(problem, ridge, n_resamples, rng)
     if equation is not None:
         return _assess_equation(request, equation, checked_theta(coef, "coef"))
-    if isinstance(coef, Mapping):
+    if isinstance(coef, Mapping) and not 0 < len(problem.sample.names or ()) <= len(coef):
         return assess_some(request, *_named(problem.sample, coef))
     return assess_coefficients(request, problem.sample.checked(coef))
 
