@@ -189,6 +189,13 @@ COSTS: dict[str, Cost] = {
 def as_cost(cost: CostLike) -> Cost:
     """Return the cost that a user's argument stands for."""
     if isinstance(cost, Cost):
+        for kind in (NormCost, MahalanobisCost, GraphCost):
+            own = (type(cost).embed, type(cost).pairwise)
+            if isinstance(cost, kind) and own != (kind.embed, kind.pairwise):
+                raise ValueError(
+                    f"{kind.__name__} has its own closed forms, which would ignore the embed or "
+                    f"pairwise of {type(cost).__name__}. Subclass rwp.Cost instead."
+                )
         return cost
     if callable(cost) and not isinstance(cost, type):
         return _FunctionCost(cost)

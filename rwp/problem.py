@@ -98,6 +98,11 @@ class Problem(ABC):
         standard, _, scale = standardize(self.screened.sample.X)
         return scale * standard.any(axis=0)
 
+    @property
+    def centers(self) -> np.ndarray:
+        """Each feature's mean apart from outliers."""
+        return self.screened.sample.X.mean(axis=0)
+
     def rescaled(self, X: np.ndarray, scaling: Scaling) -> Self:
         """Return the problem on the features ``X``, which ``scaling`` made of its own."""
         return replace(self, sample=replace(self.sample, X=X), scaling=scaling)

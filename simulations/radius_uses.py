@@ -110,6 +110,6 @@ def draw(tables: Tables) -> dict[str, Figure]:
     figure, [ax] = new_figure(size=(4.8, 0.8 + 0.16 * len(fits)))
     ax.errorbar(fits["ratio"], fits["population"], xerr=fits["se"], linestyle="none", **series(0))
     ax.axvline(1, **REFERENCE)
-    log_x_ticks(ax, [0.7, 1, 1.5, 2])
+    log_x_ticks(ax, [0.7, 1, 1.5, 2, 3])
     ax.set_xlabel(r"Test loss at $\delta^*$ over tuned ridge's, ± standard error")
     return {"radius_prediction": figure}

@@ -9,7 +9,7 @@ import pytest
 import rwp
 
 # Users receive these and never build them.
-RESULTS = {"ConfidenceRegion", "Draws", "ProfileLaw", "RadiusPath", "SavedModel"}
+RESULTS = {"RadiusForecast", "ConfidenceRegion", "Draws", "ProfileLaw", "RadiusPath", "SavedModel"}
 RESULTS |= {name for name in rwp.__all__ if name.endswith("Result")}
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
+from sklearn.base import clone
 from sklearn.datasets import make_moons
 from sklearn.kernel_approximation import Nystroem
 from sklearn.model_selection import cross_val_score
@@ -101,5 +102,40 @@ def moons_errors(seed):
 
 
 def test_the_graph_of_the_raw_rows_helps_kernel_features_on_two_moons():
-    gains = -np.diff([moons_errors(seed) for seed in range(10)]).ravel()
+    # The gain is about 0.8 of its deviation, so 40 seeds expect five standard errors.
+    gains = -np.diff([moons_errors(seed) for seed in range(40)]).ravel()
     assert gains.mean() > 3 * gains.std(ddof=1) / np.sqrt(len(gains))
+
+
+def test_tied_coordinates_and_missing_ones_are_refused():
+    X, y, _ = random_problem(5, d=2)
+    with pytest.raises(ValueError, match="same coordinates but other features"):
+        rwp.solve(X, y, 0.1, coordinates=X.round())
+    assert rwp.solve(X.round(), y, 0.1, coordinates=X.round()).status == "optimal"
+    with pytest.raises(ValueError, match="fitted with"):
+        rwp.plot_fit(rwp.SSLDRORegressor(0.1).fit(X, y, 30 * X), X, y)
+
+
+def test_a_built_in_cost_cannot_be_overridden_unnoticed():
+    X, y, _ = random_problem(6, d=2)
+    with pytest.raises(ValueError, match=r"Subclass rwp\.Cost"):
+        rwp.solve(X, y, 0.1, cost=type("Long", (rwp.NormCost,), {"embed": Stretched.embed})())
+
+
+class Power(rwp.Cost):
+    def __init__(self, exponent):
+        self.exponent = exponent
+
+    def embed(self, X):
+        return X**self.exponent
+
+
+def test_a_selected_radius_keeps_its_costs_origin_and_settings():
+    X, y = rwp.GaussianLinearModel([1.0, -1.0], 0.3).sample(30, 120, 7)
+    chosen = rwp.select_radius(X + 6, y, cost=Power(3), n_resamples=19, rng=0)
+    expected = rwp.solve(X + 6, y, chosen.radius, cost=Power(3)).coef
+    model = clone(rwp.SSLDRORegressor(chosen, cost=Power(3))).fit(X + 6, y)
+    assert expected.any()
+    assert model.coef_ == pytest.approx(expected, rel=1e-4)
+    with pytest.raises(ValueError, match="chosen for cost"):
+        model.set_params(cost=Power(2)).fit(X + 6, y)

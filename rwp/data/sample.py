@@ -89,7 +89,7 @@ def as_sample(
         raise ValueError("y has no labels: every entry is missing. Label at least a few rows.")
     labeled = np.flatnonzero(is_labeled)
     if coordinates is not None:
-        coordinates = _checked_coordinates(aligned(coordinates, X, "coordinates"), len(features))
+        coordinates = _checked_coordinates(aligned(coordinates, X, "coordinates"), features)
     if classification:
         classes = _two_classes(labels)
         return Sample(
@@ -103,15 +103,23 @@ def as_sample(
     return Sample(features, labeled, _numeric_targets(labels, labeled), None, names, coordinates)
 
 
-def _checked_coordinates(coordinates: ArrayLike, n_rows: int) -> np.ndarray:
+def _checked_coordinates(coordinates: ArrayLike, X: np.ndarray) -> np.ndarray:
     try:
         checked = as_features(coordinates)
     except ValueError as error:
         raise ValueError(f"coordinates must be a table of numbers, as X must. {error}") from None
-    if len(checked) != n_rows:
+    if len(checked) != len(X):
         raise ValueError(
-            f"X has {n_rows} rows but coordinates has {len(checked)}. Give each row of X, labeled "
+            f"X has {len(X)} rows but coordinates has {len(checked)}. Give each row of X, labeled "
             "or not, its coordinates."
+        )
+    _, first, group = np.unique(checked, axis=0, return_index=True, return_inverse=True)
+    twins = first[group.ravel()]
+    if len(rows := np.flatnonzero((np.abs(X - X[twins]) > 1e-9 * np.ptp(X, axis=0)).any(axis=1))):
+        raise ValueError(
+            f"Rows {twins[rows[0]]} and {rows[0]} have the same coordinates but other features, so "
+            "moves between them would be free. Add the columns that tell them apart to the "
+            "coordinates, on a small scale if they should count for little."
         )
     return checked
 

@@ -149,6 +149,10 @@ class _RobustLinearModel(LinearModel):
         sample = checked_sample(
             self, X, y, classification=loss.classification, coordinates=coordinates, reset=reset
         )
+        if reset:
+            self._has_coordinates = sample.has_coordinates
+        elif sample.has_coordinates != self._has_coordinates:
+            raise ValueError("Give the coordinates that the model was fitted with, if any.")
         screens = check_flag("screen", self.screen)
         screened = screen_pool(sample) if screens else Screened(sample, np.arange(0), None)
         shared = ("cost", "support", "fit_intercept", "tol", "max_iter", "n_jobs")

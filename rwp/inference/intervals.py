@@ -14,7 +14,7 @@ from rwp.inference.partial import PartialProfile
 from rwp.inference.region import MAX_REGION_FEATURES
 from rwp.losses import Loss
 from rwp.progress import report_stage
-from rwp.radius.request import Request
+from rwp.radius.request import Request, uneven_scale_notes
 from rwp.radius.sampling_bias import sampling_notes
 from rwp.supports import pool_problem
 
@@ -107,6 +107,7 @@ def find_intervals(request: Request, confidence_level: float) -> "pd.DataFrame":
             table[j, 3] = (1 + alone.count_reaching(0.0)) / (1 + request.n_resamples)
     report_stage()
     notes, identified = [*draws.notes, *sampling_notes(sample)], ~np.isnan(table[:, 3])
+    notes += uneven_scale_notes(request.problem)
     if not identified.all():
         notes.append(
             "Features that are constant or collinear in the labeled rows, like the 0/1 features of "
@@ -115,7 +116,8 @@ def find_intervals(request: Request, confidence_level: float) -> "pd.DataFrame":
     if np.isinf(table[identified]).any():
         notes.append(
             "An infinite end means that the rows offer no moves that make some plausible values "
-            "the best fit, or that the labels do not bound the coefficient. Label more rows."
+            "the best fit, or that the labels do not bound the coefficient. Label more rows; "
+            "forecast_radius says how many."
         )
     index = pd.Index(sample.names or range(d), name="feature")
     frame = pd.DataFrame(table, index, ["coef", "lower", "upper", "pvalue"])

@@ -65,5 +65,6 @@ class MarginalDraws:
             return self._draws[:, tested]
         squares = self._terms[:, tested] ** 2
         freedom = degrees_of_freedom(squares @ (1 / (squares.sum(axis=0) + 1e-300)), self._most)
+        freedom = min(freedom, max(self._most, 1.0))  # No prior stands behind these draws.
         spread = np.sqrt(freedom / chdtri(freedom, self._shares))
         return self.center[tested] + self._errors[:, tested] * spread[:, None]

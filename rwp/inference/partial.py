@@ -30,6 +30,7 @@ class PartialProfile:
             self._problem, tested, request.ridge, pilot.predictions, prior
         )
         self.estimate, self.is_identified = pilot.coef[tested], self._equation.rank > 0
+        self.rank = self._equation.rank
 
     def __call__(self, values: np.ndarray) -> float:
         report_round(1)

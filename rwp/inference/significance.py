@@ -20,7 +20,7 @@ from rwp.losses import Loss
 from rwp.problem import Profiles
 from rwp.radius.bootstrap import bootstrap_draws, prior_notes
 from rwp.radius.equation_draws import equation_draws, movable_table
-from rwp.radius.request import Request
+from rwp.radius.request import Request, uneven_scale_notes
 from rwp.radius.sampling_bias import sampling_notes
 from rwp.supports import pool_problem
 
@@ -174,12 +174,25 @@ def assess_some(request: Request, tested: np.ndarray, values: np.ndarray) -> Pro
             "all 0/1 features of one text column; or drop one of them, or use a ridge."
         )
     draws, statistic = MarginalDraws(request), profile(values)
+    plausible, notes = draws.of(tested), draws.notes
+    if profile.rank < len(tested):
+        notes += (
+            f"The labeled rows determine only {profile.rank} combination(s) of these "
+            f"{len(tested)} coefficients, and the rest of the hypothesis is not tested. "
+            "Test all 0/1 features of a text column together.",
+        )
     if len(tested) == 1:
-        alone = profile.alone(draws.of(tested))
+        alone = profile.alone(plausible)
         counts = alone.count_reaching(float(values[0])), request.n_resamples
     else:
-        counts = _reaching(profile.draws(draws.of(tested)), statistic)
-    return _result(request, statistic, counts, draws.notes, _SOME)
+        counts = _reaching(profile.draws(plausible), statistic)
+        beyond = (values < plausible.min(axis=0)) | (values > plausible.max(axis=0))
+        if counts[0] and beyond.any() and request.problem.loss.classification:
+            notes += (
+                "A tested value lies beyond every draw. Far out, a classifier's profile levels "
+                "off, so this joint test has little power there. Test that coefficient alone.",
+            )
+    return _result(request, statistic, counts, notes, _SOME)
 
 
 def _assess_equation(request: Request, function: Equation, theta: np.ndarray) -> ProfileTestResult:
@@ -207,6 +220,7 @@ def _result(
     (reached, worth), n_resamples = counts, request.n_resamples
     pvalue = (1 + reached) / (1 + n_resamples)
     notes = [*cautions, *sampling_notes(request.problem.sample)]
+    notes += uneven_scale_notes(request.problem)
     if reached == 0:
         notes.append(
             "No resample reached R_n, so the p-value is the least that this many can give."

@@ -111,7 +111,7 @@ def coverage_study(
     n_labeled, n_unlabeled : int or iterable of int
         The sizes of a sample. Every pair is studied.
     methods : str, callable, or iterable of them
-        "bootstrap", "finite_law", "limit_law" or "monte_carlo", as in `select_radius`; or a
+        A method of `select_radius` ("bootstrap", "finite_law", "limit_law", "monte_carlo"); or a
         function ``method(X, y, rng)`` that returns a radius, where y is NaN in unlabeled rows.
     replications : int
         How many samples of each size.

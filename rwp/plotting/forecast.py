@@ -27,6 +27,13 @@ def plot_forecast(forecast: RadiusForecast, *, ax: Axes | None = None) -> Axes:
     Returns
     -------
     Axes
+
+    Examples
+    --------
+    >>> from rwp import GaussianLinearModel, forecast_radius
+    >>> X, y = GaussianLinearModel([1.0]).sample(20, 60, rng=0)
+    >>> plot_forecast(forecast_radius(X, y, n_resamples=19, rng=0)).get_xscale()
+    'log'
     """
     if not isinstance(forecast, RadiusForecast):
         raise ValueError("forecast must be the result of rwp.forecast_radius(X, y).")

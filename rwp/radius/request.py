@@ -7,12 +7,14 @@ from typing import Self
 import numpy as np
 
 from rwp._checks import check_count, check_nonnegative
+from rwp.costs import NormCost
 from rwp.losses import require_differentiable
 from rwp.models.base import DataModel
 from rwp.problem import Problem
 from rwp.radius.pilot import Pilot, fit_pilot
 
 MAX_RESAMPLES = 100_000
+_UNEVEN = 10  # The ratio of scales from which a note is due.
 
 
 @dataclass(frozen=True)
@@ -47,3 +49,16 @@ class Request:
     def profile(self, coef: np.ndarray) -> float:
         """Return R_n at ``coef``."""
         return self.problem.profile(coef, self.problem.intercept, self.ridge).value
+
+
+def uneven_scale_notes(problem: Problem) -> tuple[str, ...]:
+    """Say if a few wide features decide the cost, which then hides what the others show."""
+    scales = problem.scales[problem.scales > 0]
+    has_units = isinstance(problem.cost, NormCost) and not problem.sample.has_coordinates
+    if not (has_units and len(scales) and scales.max() > _UNEVEN * scales.min()):
+        return ()
+    return (
+        f"The features' scales run from {scales.min():.3g} to {scales.max():.3g}. The widest "
+        "decide the cost of a move, so this result may lose much of its power. Standardise first, "
+        'or use cost="sqmahalanobis".',
+    )

@@ -32,9 +32,9 @@ class RadiusResult:
     loss, cost, support, fit_intercept, has_coordinates, ridge
         The problem that this radius belongs to.
     features : tuple of str, or None if they have no names
-    scales : tuple of float
-        The standard deviation of each feature, apart from outliers in the pool. An estimator that
-        is given this result as its radius works at these scales.
+    centers, scales : tuple of float
+        The mean and standard deviation of each feature, apart from outliers in the pool. An
+        estimator that is given this result as its radius works in these units.
     theta : tuple of float, or None for a linear model
         The estimate of the parameters of a user's equation.
     notes : tuple of str
@@ -58,6 +58,7 @@ class RadiusResult:
     has_coordinates: bool = field(repr=False)
     ridge: float
     features: tuple[str, ...] | None = field(repr=False)
+    centers: tuple[float, ...] = field(repr=False)
     scales: tuple[float, ...] = field(repr=False)
     theta: tuple[float, ...] | None = None
     notes: tuple[str, ...] = ()

@@ -16,7 +16,7 @@ from rwp.models.base import DataModel
 from rwp.radius.equation_draws import equation_draws, estimate_theta, movable_table
 from rwp.radius.laws.distribution import profile_rate
 from rwp.radius.methods import METHODS, THEOREM_COST, Quantile, quantile_of
-from rwp.radius.request import Request
+from rwp.radius.request import Request, uneven_scale_notes
 from rwp.radius.results import RadiusResult
 from rwp.radius.sampling_bias import sampling_notes
 from rwp.supports import build_problem
@@ -127,7 +127,7 @@ def _equation_radius(
     theta, notes = estimate_theta(equation, start)
     draws = equation_draws(request, equation, movable_table(equation, theta), len(theta))
     quantile = quantile_of(draws, level, notes)
-    notes += sampling_notes(request.problem.sample)
+    notes += sampling_notes(request.problem.sample) + uneven_scale_notes(request.problem)
     if quantile.radius == np.inf:
         notes += (
             "δ* is infinite: the rows offer no moves that change the equation by as much as chance "
@@ -189,6 +189,7 @@ def _result(request: Request, quantile: Quantile, level: float, **facts: Any) ->
         has_coordinates=sample.has_coordinates,
         ridge=request.ridge,
         features=sample.names,
+        centers=tuple(problem.centers.tolist()),
         scales=tuple(problem.scales.tolist()),
         **facts,
     )

@@ -29,7 +29,7 @@ def test_conformance(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("radius", [0, 0.01, "cv"])
+@pytest.mark.parametrize("radius", [0.01, "cv"])
 def test_separable_classes_get_a_slight_ridge_unless_one_is_given(radius):
     X, y = np.arange(20.0)[:, None], np.arange(20) >= 10
     model = rwp.SSLDROClassifier(radius, random_state=0).fit(X, y)

@@ -95,6 +95,10 @@ class RadiusForecast:
         now, sentences = self.current, []
         if now.radius >= now.null_radius:
             sentences.append(self._need("below the null radius", None))
+            sentences.append(
+                "That assumes that the features matter, which these labels do not yet show: if "
+                "none does, no number will do."
+            )
         if radius is not None:
             sentences.append(self._need(f"down to {check_positive('radius', radius):g}", radius))
         labels = self._effect(*with_labels(now, 2 * now.n_labeled))
@@ -142,6 +146,6 @@ class RadiusForecast:
         point, now = self._surface.at(n_labeled, n_unlabeled), self.current.radius
         mark = " (extrapolated)" * point.extrapolated
         if not (0 < now < np.inf and point.radius < np.inf):
-            return f"leaves δ* at {point.radius:.3g}{mark}"
+            return f"puts δ* at {point.radius:.3g}{mark}"
         change = point.radius / now - 1
         return f"{'raises' if change >= 0.005 else 'cuts'} δ* by {abs(change):.0%}{mark}"
