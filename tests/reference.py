@@ -1,6 +1,7 @@
 """Independent answers: the full LP in HiGHS and the full convex program in CVXPY."""
 
 import warnings
+from contextlib import suppress
 from functools import partial
 
 import cvxpy as cp
@@ -12,7 +13,7 @@ from scipy.special import expit
 
 def solve_accurately(problem):
     """Use Clarabel, or SCS where Clarabel reports that it fell short."""
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), suppress(cp.SolverError):
         warnings.filterwarnings("ignore", "Solution may be inaccurate")
         problem.solve(solver="CLARABEL")
     if problem.status != cp.OPTIMAL:
