@@ -24,6 +24,9 @@ cost : str, Cost or callable, default "sqeuclidean"
 coordinates : array-like of shape (N, k), optional
     Where the rows lie, for the cost, if that is not at their features: say, the raw columns behind
     a basis expansion.
+sample_weight : array-like of shape (N,), optional
+    One weight for each row of ``X``; those of unlabeled rows are unused. At a given radius, a whole
+    number counts as that many copies of the row.
 support : {"pool", "free"}
     Where labeled rows may move: to the rows of ``X``, or anywhere in R^d. The second is supervised
     DRO, whose default cost is "euclidean" unless the loss is the squared one.

@@ -22,6 +22,7 @@ def solve(
     loss: str | Loss = "squared",
     cost: CostLike = None,
     coordinates: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
     support: str = "pool",
     flip_cost: float = np.inf,
     fit_intercept: bool = True,
@@ -42,7 +43,8 @@ def solve(
     {X, y}
     radius : float
         The budget δ, in the units of the cost. 0 gives the ordinary fit; ∞ is allowed.
-    {loss, cost, coordinates, support, flip_cost, fit_intercept, ridge}
+    {loss, cost, coordinates, sample_weight}
+    {support, flip_cost, fit_intercept, ridge}
     solver : {"exact", "sgd"} or SGD
         "sgd" is the paper's stochastic descent. Its status is "approximate" unless its bounds meet.
     rng : Generator or int, optional
@@ -76,6 +78,7 @@ def solve(
         loss=loss,
         cost=cost,
         coordinates=coordinates,
+        sample_weight=sample_weight,
         support=support,
         flip_cost=flip_cost,
         fit_intercept=fit_intercept,

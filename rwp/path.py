@@ -64,6 +64,7 @@ def radius_path(
     loss: str | Loss = "squared",
     cost: CostLike = None,
     coordinates: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
     support: str = "pool",
     flip_cost: float = np.inf,
     fit_intercept: bool = True,
@@ -82,7 +83,8 @@ def radius_path(
         10⁴ for a squared cost and 10² for a distance. Where there is no null radius they fall
         from one past which the fit no longer changes.
     n_radii : int
-    {loss, cost, coordinates, support, flip_cost, fit_intercept, ridge, tol, max_iter, n_jobs}
+    {loss, cost, coordinates, sample_weight}
+    {support, flip_cost, fit_intercept, ridge, tol, max_iter, n_jobs}
 
     Returns
     -------
@@ -102,6 +104,7 @@ def radius_path(
         loss=loss,
         cost=cost,
         coordinates=coordinates,
+        sample_weight=sample_weight,
         support=support,
         flip_cost=flip_cost,
         fit_intercept=fit_intercept,

@@ -26,6 +26,7 @@ def wasserstein_profile(
     loss: str | Loss = "squared",
     cost: CostLike = None,
     coordinates: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
     support: str = "pool",
     ridge: float = 0.0,
     equation: Equation | None = None,
@@ -46,7 +47,8 @@ def wasserstein_profile(
     intercept : None, "free" or float
         None means a model without one. A number is tested together with ``coef``. A "free" one
         is refitted on the labeled rows and not tested; this is an addition to the paper.
-    {loss, cost, coordinates, support, ridge, equation, tol, max_iter, n_jobs}
+    {loss, cost, coordinates, sample_weight}
+    {support, ridge, equation, tol, max_iter, n_jobs}
 
     Returns
     -------
@@ -92,6 +94,7 @@ def wasserstein_profile(
         loss=loss,
         cost=cost,
         coordinates=coordinates,
+        sample_weight=sample_weight,
         support=support,
         fit_intercept=intercept is not None,
         tol=tol,

@@ -17,16 +17,15 @@ if TYPE_CHECKING:
 
 
 def plan_matrix(plan: Plan, sample: Sample) -> "csr_array":
-    """Return the plan as a sparse matrix of labeled rows × all rows. Its rows sum to 1/n."""
+    """Return the plan as a sparse matrix of labeled rows × all rows. Rows sum to their mass."""
     from scipy.sparse import csr_array
 
     n = sample.n_labeled
     order = np.argsort(plan.moves.row, kind="stable")
     order = order[plan.share[order] > 0]
     starts = np.searchsorted(plan.moves.row[order], np.arange(n + 1))
-    matrix = csr_array(
-        (plan.share[order] / n, plan.moves.column[order], starts), (n, len(sample.X))
-    )
+    mass = plan.share[order] * sample.mass[plan.moves.row[order]]
+    matrix = csr_array((mass, plan.moves.column[order], starts), (n, len(sample.X)))
     matrix.sum_duplicates()
     return matrix
 

@@ -23,11 +23,18 @@ def build_problem(
     *,
     loss: str | Loss = "squared",
     coordinates: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
     **options: Any,
 ) -> Problem:
     """Check a user's data, and go on as `problem_on` does."""
     loss = as_loss(loss)
-    sample = as_sample(X, y, classification=loss.classification, coordinates=coordinates)
+    sample = as_sample(
+        X,
+        y,
+        classification=loss.classification,
+        coordinates=coordinates,
+        sample_weight=sample_weight,
+    )
     return problem_on(sample, loss, **options)
 
 

@@ -70,12 +70,13 @@ class CentralPath:
         layers, matrix, work = self._layers, self._matrix, self._work
         x, state = self._x, self._state
         labels, (linear, hessian) = self._pieces.labels[self._order], self._quadratic
+        weights = self._pieces.weights[self._order]
         values, slopes = np.empty(len(labels)), np.empty_like(matrix)
         theta, features, share = x[:-1], matrix[:-1], state[0]
 
         def evaluate() -> tuple[np.ndarray, float, float]:
             f = theta @ features
-            losses = loss.value(labels, f) + self._offsets
+            losses = weights * loss.value(labels, f) + self._offsets
             return f, *kernels.measure(
                 layers, losses, matrix, linear, hessian, x, share, work, values
             )
@@ -85,7 +86,7 @@ class CentralPath:
         residual, halvings = 1.0, 0
         for _ in range(max_steps):
             last_x, last_state, last_height, ceiling = x.copy(), state.copy(), height, height + gap
-            terms = _plain(loss.derivative(labels, f)), _plain(loss.curvature(labels, f))
+            terms = weights * loss.derivative(labels, f), weights * loss.curvature(labels, f)
             curvature = hessian.copy()
             kernels.linearise(layers, matrix, values, *terms, state, work, slopes, curvature)
             # Rounding hides nearly flat directions at a tiny gap, so it may not shrink too fast.
@@ -108,8 +109,3 @@ class CentralPath:
             if halvings == _MAX_HALVINGS or (gap <= goal[0] and residual <= goal[1] and settled):
                 break
         return gap, values
-
-
-def _plain(values: np.ndarray) -> np.ndarray:
-    """Return a user's array in the one form that the kernels are compiled for."""
-    return np.array(values, dtype=float)

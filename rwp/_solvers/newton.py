@@ -92,8 +92,11 @@ def separated_rows(loss: Loss, Z: np.ndarray, y: np.ndarray) -> np.ndarray:
     return separates & (growth > 1e-3 * growth.max())
 
 
-def best_constant(loss: Loss, y: np.ndarray, offset: np.ndarray | float = 0.0) -> float:
-    """Return the intercept b that minimises the mean of loss(y, offset + b)."""
+def best_constant(
+    loss: Loss, y: np.ndarray, offset: np.ndarray | float = 0.0, mass: np.ndarray | None = None
+) -> float:
+    """Return the intercept b that minimises the mean, by ``mass``, of loss(y, offset + b)."""
+    shares = np.full(len(y), 1 / len(y)) if mass is None else mass
     start, width = float(np.mean(y - offset)), float(np.ptp(y - offset)) or 1.0
     straight = loss.ramp is not None and loss.ramp.high < np.inf
     if not loss.is_built_in:  # Under a link, y may be a prediction at which the loss overflows.
@@ -107,10 +110,9 @@ def best_constant(loss: Loss, y: np.ndarray, offset: np.ndarray | float = 0.0) -
         width = float(np.median(np.abs(y - offset - start))) or width
     if not loss.is_built_in or not loss.has_curvature or straight:
         return _sign_change(
-            lambda b: loss.derivative(y, offset + np.full(len(y), b)).sum(), start, width
+            lambda b: shares @ loss.derivative(y, offset + np.full(len(y), b)), start, width
         )
-    ones = np.ones((len(y), 1))
-    fit = fit_weighted(loss, ones, y, ones[:, 0] / len(y), np.array([start]), offset=offset)
+    fit = fit_weighted(loss, np.ones((len(y), 1)), y, shares, np.array([start]), offset=offset)
     return float(fit.theta[0])
 
 

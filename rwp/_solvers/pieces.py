@@ -14,7 +14,8 @@ class Pieces(NamedTuple):
     """Functions g_k of x, one for each of ``moves``. Further pieces and rows may follow theirs.
 
     With a_k a column of ``matrix``, g_k(x) is a_kᵀx + offsets[k]. If there is a ``loss``, all
-    terms of a_kᵀx but the last are a prediction f, and loss(labels[k], f) takes their place.
+    terms of a_kᵀx but the last are a prediction f, and weights[k] · loss(labels[k], f) takes their
+    place.
     """
 
     moves: Moves
@@ -24,12 +25,13 @@ class Pieces(NamedTuple):
     offsets: np.ndarray
     labels: np.ndarray
     loss: Loss | None = None
+    weights: np.ndarray = np.ones(0)
 
     def values(self, x: np.ndarray) -> np.ndarray:
         """Return each g(x)."""
         if self.loss is None:
             return x @ self.matrix + self.offsets
-        losses = self.loss.value(self.labels, x[:-1] @ self.matrix[:-1])
+        losses = self.weights * self.loss.value(self.labels, x[:-1] @ self.matrix[:-1])
         return losses + self.offsets + x[-1] * self.matrix[-1]
 
     def tops(self, values: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,8 @@ class Sample:
         The user's labels for −1 and +1.
     names : tuple of str, or None if the features have none
     coordinates : ndarray of shape (N, k), or None if costs are measured on ``X``
+    weights : ndarray of shape (n,), or None if all are 1
+        The labeled rows' weights, as the user gave them.
     """
 
     X: np.ndarray
@@ -38,6 +41,17 @@ class Sample:
     classes: np.ndarray | None = None
     names: tuple[str, ...] | None = None
     coordinates: np.ndarray | None = None
+    weights: np.ndarray | None = None
+
+    @cached_property
+    def relative_weights(self) -> np.ndarray:
+        """The labeled rows' weights, scaled to a mean of 1."""
+        return np.ones(len(self.y)) if self.weights is None else self.weights / self.weights.mean()
+
+    @cached_property
+    def mass(self) -> np.ndarray:
+        """The labeled rows' weights, scaled to a sum of 1."""
+        return self.relative_weights / len(self.y)
 
     @property
     def has_coordinates(self) -> bool:
@@ -61,6 +75,7 @@ class Sample:
             labeled=np.searchsorted(rows, self.labeled[kept]),
             y=self.y[kept],
             coordinates=None if self.coordinates is None else self.coordinates[rows],
+            weights=None if self.weights is None else self.weights[kept],
         )
 
     @property
@@ -79,7 +94,12 @@ class Sample:
 
 
 def as_sample(
-    X: ArrayLike, y: ArrayLike, *, classification: bool, coordinates: ArrayLike | None = None
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    classification: bool,
+    coordinates: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
 ) -> Sample:
     """Check the user's data, and split off the labels."""
     features, names = as_features(X), column_names(X)
@@ -90,17 +110,36 @@ def as_sample(
     labeled = np.flatnonzero(is_labeled)
     if coordinates is not None:
         coordinates = _checked_coordinates(aligned(coordinates, X, "coordinates"), features)
+    weights = None
+    if sample_weight is not None:
+        weights = checked_weights(aligned(sample_weight, X, "sample_weight"), is_labeled)
     if classification:
         classes = _two_classes(labels)
-        return Sample(
-            features,
-            labeled,
-            np.where(labels == classes[1], 1.0, -1.0),
-            classes,
-            names,
-            coordinates,
+        targets = np.where(labels == classes[1], 1.0, -1.0)
+    else:
+        classes, targets = None, _numeric_targets(labels, labeled)
+    return Sample(features, labeled, targets, classes, names, coordinates, weights)
+
+
+def checked_weights(sample_weight: ArrayLike, is_labeled: np.ndarray) -> np.ndarray:
+    """Return the labeled rows' weights. The pool's are unused, and may be missing."""
+    try:
+        weights = np.asarray(unmasked(sample_weight), dtype=float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"sample_weight must be numbers ({error}).") from None
+    if weights.shape != is_labeled.shape:
+        raise ValueError(
+            f"sample_weight has shape {weights.shape} but X has {len(is_labeled)} rows. Give one "
+            "weight for each row of X; those of unlabeled rows are unused."
         )
-    return Sample(features, labeled, _numeric_targets(labels, labeled), None, names, coordinates)
+    if len(bad := np.flatnonzero(is_labeled & ~(np.isfinite(weights) & (weights >= 0)))):
+        raise ValueError(
+            f"sample_weight is {weights[bad[0]]} in the labeled row {bad[0]}. Give each labeled "
+            "row a finite weight that is not negative."
+        )
+    if not weights[is_labeled].any():
+        raise ValueError("sample_weight is zero in every labeled row. Give some a positive weight.")
+    return weights[is_labeled]
 
 
 def _checked_coordinates(coordinates: ArrayLike, X: np.ndarray) -> np.ndarray:

@@ -7,7 +7,6 @@ import numpy as np
 from rwp._search.finders import cost_blocks
 from rwp._search.geometry import MAX_KEPT_COSTS
 from rwp._search.search import Moves, MoveSearch
-from rwp._solvers.pieces import Pieces
 from rwp.data.units import whiten
 from rwp.pool.profile_program import ProfileProgram
 
@@ -79,16 +78,14 @@ class TableProgram(ProfileProgram):
     def __init__(self, table: MomentTable, target: np.ndarray) -> None:
         self._table, self._search, self.stay = table, table.search, table.search.stay()
         self.n_rows, self.unit = len(table.own), 1.0
-        self.own_moments, self.own_mean = table.own, table.own.mean(axis=0)
+        self.own_moments, self.own_mean = table.own, table.search.sample.mass @ table.own
         self.linear, self.penalty = -target, np.zeros((len(target), len(target)))
 
-    def pieces(self, moves: Moves) -> Pieces:
-        slopes = np.array(
-            self._table.values[self._table.kind[moves.row], moves.column].T, order="C"
-        )
-        return Pieces(moves, moves.row, self.n_rows, slopes, -moves.cost, moves.label)
+    def _moments(self, moves: Moves, weights: np.ndarray) -> np.ndarray:
+        values = self._table.values[self._table.kind[moves.row], moves.column]
+        return np.multiply(values.T, weights, order="C")
 
-    def search(self, x: np.ndarray, floor: np.ndarray) -> tuple[np.ndarray, Moves]:
+    def _best_moves(self, x: np.ndarray, floor: np.ndarray) -> tuple[np.ndarray, Moves]:
         gain, column, cost = self._table.best(x)
         # A move that ties the floor to rounding is one that the caller has already.
         rows = np.flatnonzero(gain > floor + _ROUNDING * np.abs(floor))

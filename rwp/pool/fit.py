@@ -82,7 +82,7 @@ def _ordinary_fit(problem: SearchedProblem, ridge: float) -> FitResult:
     if escaping.any():
         raise _separation_error(escaping, "at radius 0 no row may move")
     share, start = np.ones(sample.n_labeled), np.zeros(design.Z.shape[1])
-    mass, penalty = share / sample.n_labeled, design.penalty(ridge)
+    mass, penalty = sample.mass, design.penalty(ridge)
     fit = fit_weighted(loss, design.Z, sample.y, mass, start, penalty=penalty)
     stay = problem.search.stay()
     plan = Plan(stay, share, max(fit.lower, loss.least))
@@ -159,8 +159,11 @@ def _cost_of_leaving(search: MoveSearch, escaping: np.ndarray) -> float:
     """Return a radius below which every plan leaves mass on the ``escaping`` rows of X."""
     sample = search.sample
     blocks = cost_blocks(search.geometry, sample, np.flatnonzero(escaping[sample.labeled]))
-    total = sum(costs.min(axis=1, where=~escaping, initial=np.inf).sum() for _, costs in blocks)
-    return float(total) / sample.n_labeled
+    leaving = (
+        sample.mass[rows] @ costs.min(axis=1, where=~escaping, initial=np.inf)
+        for rows, costs in blocks
+    )
+    return float(sum(leaving))
 
 
 def _separation_error(separated: np.ndarray, reason: str) -> NoFiniteOptimumError:

@@ -20,6 +20,8 @@ _BUDGET_ROUNDING = 1e-12
 class FitProgram:
     """min over θ, λ ≥ 0 of  λδ + mean_i max_j (loss(y_i, θᵀz_j) − λc_ij) + ridge/2 · ‖coef‖².
 
+    Each row's pieces are scaled by its weight, so the engine takes plain means.
+
     Attributes
     ----------
     null : ndarray of shape (p + 1,)
@@ -30,12 +32,14 @@ class FitProgram:
     def __init__(self, search: MoveSearch, design: Design, radius: float, ridge: float) -> None:
         self._search, self._Z, self._loss = search, design.Z, search.loss
         y, size = search.sample.y, design.Z.shape[1] + 1
-        self.n_rows = len(y)
+        self.n_rows, self._weights = len(y), search.sample.relative_weights
         self._newton_tol = 1e-11
         self.penalty = np.zeros((size, size))
         self.penalty[:-1, :-1] = design.penalty(ridge)
         self.null = np.zeros(size)
-        self._baseline = baseline = NullModel(self._loss, y, design.has_intercept)
+        self._baseline = baseline = NullModel(
+            self._loss, y, search.sample.mass, design.has_intercept
+        )
         self.null[-2:-1], self.null_value = baseline.constant, baseline.value
         self.scale, self._spread = baseline.scale, baseline.spread
         # Newton steps are blind where a loss is straight, as Huber's is for a widely spread y.
@@ -125,7 +129,7 @@ class FitProgram:
         sample = self._search.sample
         Z, x = self._Z[sample.labeled], self.null.copy()
         f = Z @ x[:-1]
-        slope = self._loss.derivative(sample.y, f)
+        slope = self._weights * self._loss.derivative(sample.y, f)
         stiffness = self._loss.curvature(sample.y, f).mean() if self._curved else 0.0
         stiffness = max(stiffness, 0.3 * self.scale / self._spread**2) * (
             1 + Z.shape[1] / self.n_rows
@@ -148,18 +152,19 @@ class FitProgram:
         n, size = self.n_rows, len(moves.row) + 2
         row = np.concatenate([moves.row, [n, n]])
         labels = np.concatenate([moves.label, [1.0, 1.0]])
+        weights = np.concatenate([self._weights[moves.row], [1.0, 1.0]])
         matrix, offsets = np.zeros((len(self.linear), size)), np.zeros(size)
         matrix[:-1, :-2] = self._Z.take(moves.column, axis=0).T
         if self._radius < np.inf:  # Else moves are free, and λ plays no part.
-            matrix[-1, :-2], matrix[-1, -1] = -moves.cost, -2 * n * self._radius
+            matrix[-1, :-2], matrix[-1, -1] = -weights[:-2] * moves.cost, -2 * n * self._radius
         if self._curved:
             offsets[-2:] = -self._idle_loss
-            return Pieces(moves, row, n + 1, matrix, offsets, labels, self._loss)
+            return Pieces(moves, row, n + 1, matrix, offsets, labels, self._loss, weights)
         # Tangents at the anchors lie below a convex loss, and the search adds another wherever
         # one falls short. So kinks need no special treatment.
         anchor, slope = self._tangents(moves.label, moves.anchor)
-        offsets[:-2] = self._loss.value(moves.label, anchor) - slope * anchor
-        matrix[:-1, :-2] *= slope
+        offsets[:-2] = weights[:-2] * (self._loss.value(moves.label, anchor) - slope * anchor)
+        matrix[:-1, :-2] *= weights[:-2] * slope
         return Pieces(moves, row, n + 1, matrix, offsets, labels)
 
     def _tangents(self, y: np.ndarray, anchor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -179,7 +184,8 @@ class FitProgram:
         f = self._Z @ x[:-1]
         if not self._loss.is_built_in:  # Where it overflows, a tangent would be of no use.
             f = np.clip(f, *self._baseline.limits)
-        return self._best_moves(f, max(float(x[-1]), 0.0), floor)
+        gains, moves = self._best_moves(f, max(float(x[-1]), 0.0), floor / self._weights)
+        return gains * self._weights, moves
 
     @cached_property
     def _arrivals(self) -> Arrivals | None:
@@ -207,18 +213,20 @@ class FitProgram:
         self, pieces: Pieces, share: np.ndarray, x: np.ndarray, needed: float = -np.inf
     ) -> Plan:
         moves, share = pieces.moves, share[: len(pieces.moves.row)]
-        spent = float(share @ moves.cost) / self.n_rows
+        costs = share * self._weights[moves.row] * moves.cost / self.n_rows
+        spent = float(costs.sum())
         if spent > self._radius * (1 + _BUDGET_ROUNDING):
             # Taking the excess from the dearest moves first keeps the plan sparse.
-            order = np.argsort(-share * moves.cost)
-            spending = (share * moves.cost)[order] / self.n_rows
+            order = np.argsort(-costs)
+            spending = costs[order]
             cuts = np.minimum(np.cumsum(spending[::-1])[::-1] - self._radius, spending)
             order, cuts = order[cuts > 0], cuts[cuts > 0]
             returned = share[order] * (cuts / spending[: len(cuts)])
             moves = moves.join(self._stay().take(moves.row[order]))
             share = np.concatenate([share, returned])
             share[order] -= returned
-        Z, mass, penalty = self._Z[moves.column], share / self.n_rows, self.penalty[:-1, :-1]
+        Z, penalty = self._Z[moves.column], self.penalty[:-1, :-1]
+        mass = share * self._weights[moves.row] / self.n_rows
         theta, loss, anchor = x[:-1], self._loss, moves.anchor
         if self._curved:
             tol = self._newton_tol if loss.has_curvature else 0.0

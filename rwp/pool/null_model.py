@@ -26,10 +26,10 @@ class NullModel:
         The predictions past which the loss is hopelessly high, and may overflow.
     """
 
-    def __init__(self, loss: Loss, y: np.ndarray, has_intercept: bool) -> None:
+    def __init__(self, loss: Loss, y: np.ndarray, mass: np.ndarray, has_intercept: bool) -> None:
         self._loss, self._y = loss, y
-        self.constant = best_constant(loss, y) if has_intercept else 0.0
-        self.value = float(loss.value(y, np.full(len(y), self.constant)).mean())
+        self.constant = best_constant(loss, y, mass=mass) if has_intercept else 0.0
+        self.value = float(mass @ loss.value(y, np.full(len(y), self.constant)))
         if not np.isfinite(self.value):
             raise ValueError(
                 "The loss of the model without coefficients is not finite. Check that the loss "

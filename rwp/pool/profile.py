@@ -32,10 +32,10 @@ def estimating_equation(
     require_differentiable(loss)
     if intercept == "free":
         f = (sample.X - design.mean) @ coef
-        level = best_constant(loss, sample.y, f[sample.labeled])
+        level = best_constant(loss, sample.y, f[sample.labeled], sample.mass)
         f, constant = f + level, problem.offset + level - float(design.mean @ coef)
         # Centring at this mean makes the equations insensitive, to first order, to the intercept.
-        weights = loss.curvature(sample.y, f[sample.labeled]) + 1e-300
+        weights = sample.relative_weights * loss.curvature(sample.y, f[sample.labeled]) + 1e-300
         Z = design.Z[:, :-1]
         Z = Z - weights / weights.sum() @ Z[sample.labeled]
     else:

@@ -20,6 +20,8 @@ _WARM_GAP, _WARM_ROUNDS = 0.03, 60
 class ProfileProgram:
     """−R(t) = min over λ of  −λᵀt + mean_i max_j (λᵀh_ij − c_ij),  with h_ij = z_j · r(y_i, f_j).
 
+    Each row's pieces are scaled by its weight, so the engine takes plain means.
+
     Parameters
     ----------
     search : MoveSearch
@@ -52,7 +54,7 @@ class ProfileProgram:
         elsewhere = residual(sample.y, f[others]) / np.maximum(excess, 1.0)
         self.unit = float(np.sqrt((own @ own + elsewhere @ elsewhere) / (2 * n))) or 1.0
         self.own_moments = Z[sample.labeled] * (own / self.unit)[:, None]
-        self.own_mean = np.ones(n) @ self.own_moments / n
+        self.own_mean = sample.mass @ self.own_moments
         self.linear = -target / self.unit
         self.penalty = np.zeros((Z.shape[1], Z.shape[1]))
 
@@ -105,11 +107,21 @@ class ProfileProgram:
         return 2.5 * far * step ** (power - 1) / len(self.linear)
 
     def pieces(self, moves: Moves) -> Pieces:
+        weights = self._search.sample.relative_weights[moves.row]
+        slopes = self._moments(moves, weights)
+        return Pieces(moves, moves.row, self.n_rows, slopes, -weights * moves.cost, moves.label)
+
+    def _moments(self, moves: Moves, weights: np.ndarray) -> np.ndarray:
+        """Return each move's weighted h, as a column."""
         residual = self._search.loss.residual(moves.label, self.f[moves.column]) / self.unit
-        slopes = np.multiply(self.Z.take(moves.column, axis=0).T, residual, order="C")
-        return Pieces(moves, moves.row, self.n_rows, slopes, -moves.cost, moves.label)
+        return np.multiply(self.Z.take(moves.column, axis=0).T, weights * residual, order="C")
 
     def search(self, x: np.ndarray, floor: np.ndarray) -> tuple[np.ndarray, Moves]:
+        weights = self._search.sample.relative_weights
+        gains, moves = self._best_moves(x, floor / weights)
+        return gains * weights, moves
+
+    def _best_moves(self, x: np.ndarray, floor: np.ndarray) -> tuple[np.ndarray, Moves]:
         factor = self.Z @ (x / self.unit)
         gains, moves = self._search.best(self.f, 1.0, floor, factor)
         if self._arrivals is not None and len(moves.row):
@@ -127,7 +139,8 @@ class ProfileProgram:
         # No known move is dear enough to explain the value, so see whether any plan reaches t.
         if -value <= max(moves.cost.sum() / self.n_rows, self._search.near_cost):
             return False
-        return bool(-self.linear @ x > self._free_gains(x).mean() + 10 * self.resolution(x))
+        reach = self._search.sample.mass @ self._free_gains(x)
+        return bool(-self.linear @ x > reach + 10 * self.resolution(x))
 
     def _free_gains(self, x: np.ndarray) -> np.ndarray:
         """Return each row's greatest xᵀh, whatever the move costs."""
@@ -142,7 +155,7 @@ class ProfileProgram:
         if not np.abs(miss).max() <= _FEASIBILITY * size:
             return Plan(pieces.moves, share, -np.inf)
         # What is left of the miss is charged at the multiplier.
-        cost = float(pieces.moves.cost @ share) / self.n_rows + abs(float(x @ miss))
+        cost = float(-pieces.offsets @ share) / self.n_rows + abs(float(x @ miss))
         return Plan(pieces.moves, share, -cost)
 
     def lengths(self, x: np.ndarray) -> np.ndarray:

@@ -93,7 +93,7 @@ class SharedMoves:
 
 def _guess(pieces: Pieces, shift: np.ndarray, scale: float) -> tuple[np.ndarray, np.ndarray]:
     """Return a multiplier that values ``shift`` at ``scale``, and each move's gain per cost."""
-    cost = pieces.moves.cost
+    cost = -pieces.offsets
     rates = (pieces.matrix - pieces.matrix[:, pieces.row]) / np.where(cost > 0, cost, 1.0)
     response = rates @ rates.T
     response.flat[:: len(shift) + 1] += 1e-12 * response.trace() + 1e-300
