@@ -37,17 +37,21 @@ class Loss(ABC):
         False if the loss keeps falling as the margin ``y·f`` grows.
     least : float
         A number that the loss never falls below, if one is known.
+    link : {"identity", "log"}
+        In regression, whether ``f`` is the predicted target or its logarithm.
 
     Examples
     --------
-    >>> class Poisson(Loss):
+    >>> class Gamma(Loss):
+    ...     link = "log"
+    ...
     ...     def value(self, y, f):
-    ...         return np.exp(f) - y * f
+    ...         return y * np.exp(-f) + f
     ...
     ...     def derivative(self, y, f):
-    ...         return np.exp(f) - y
+    ...         return 1 - y * np.exp(-f)
     >>> from rwp import solve
-    >>> solve([[0], [1]], [1, np.e], 0, loss=Poisson()).coef.round(2).tolist()
+    >>> solve([[0], [1]], [1, np.e], 0, loss=Gamma()).coef.round(2).tolist()
     [1.0]
     """
 
@@ -55,14 +59,21 @@ class Loss(ABC):
     differentiable: bool = True
     attains_minimum: bool = True
     least: float = -np.inf
+    link: str = "identity"
 
     @property
     def has_curvature(self) -> bool:
         return type(self).curvature is not Loss.curvature
 
     @property
-    def is_built_in(self) -> bool:
-        return isinstance(self, _BuiltIn)
+    def is_tame(self) -> bool:
+        """Whether the loss is known to grow at most quadratically, with ``f`` on the scale of y.
+
+        Any other may be exponential, so solvers measure its scales and keep their steps short.
+        """
+        return isinstance(self, _BuiltIn) and self.link == "identity"
+
+    is_built_in = is_tame
 
     @property
     def ramp(self) -> Ramp | None:
@@ -182,6 +193,38 @@ class HuberLoss(_BuiltIn):
         return (np.abs(y - f) <= self.threshold).astype(float)
 
 
+@dataclass(frozen=True)
+class PoissonLoss(_BuiltIn):
+    """Half the Poisson deviance of the mean exp(f): exp(f) − y − y·(f − log y)."""
+
+    link = "log"
+    # Past the logarithm of any target, the loss goes on along its tangent and so cannot overflow.
+    _TOP = 300.0
+
+    def value(self, y: np.ndarray, f: np.ndarray) -> np.ndarray:
+        y = _counts(y)
+        mean = self._mean(f) * (1.0 + np.maximum(f - self._TOP, 0.0))
+        return np.maximum(mean - y - y * (f - np.log(y + (y == 0))), 0.0)
+
+    def derivative(self, y: np.ndarray, f: np.ndarray) -> np.ndarray:
+        return self._mean(f) - _counts(y)
+
+    def curvature(self, y: np.ndarray, f: np.ndarray) -> np.ndarray:
+        return self._mean(f) + np.zeros(np.shape(y))
+
+    def _mean(self, f: np.ndarray) -> np.ndarray:
+        return np.exp(np.minimum(f, self._TOP))
+
+
+def _counts(y: np.ndarray) -> np.ndarray:
+    if (least := np.min(y, initial=0.0)) < 0:
+        raise ValueError(
+            f"The Poisson loss needs targets of 0 or more, but one is {least:g}. If that marks an "
+            "unlabeled row, make it a missing value; otherwise use another loss."
+        )
+    return y
+
+
 class _TwoSlopes(_BuiltIn):
     """A loss that is linear on each side of y = f."""
 
@@ -233,7 +276,7 @@ class _BorrowedLoss(Loss):
 
     def __init__(self, source: Any) -> None:
         self._source = source
-        for name in ("classification", "differentiable", "attains_minimum", "least"):
+        for name in ("classification", "differentiable", "attains_minimum", "least", "link"):
             setattr(self, name, getattr(source, name, getattr(Loss, name)))
 
     @property
@@ -257,6 +300,7 @@ LOSSES: dict[str, Loss] = {
     "huber": HuberLoss(),
     "absolute": AbsoluteLoss(),
     "quantile": QuantileLoss(),
+    "poisson": PoissonLoss(),
     "logistic": LogisticLoss(),
     "hinge": HingeLoss(),
 }

@@ -19,7 +19,7 @@ Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 EXAMPLES = {"diabetes": "regression", "breast-cancer": "classification"}
 # The library's registries need NumPy, so their names are repeated here. A test compares them.
-LOSSES = ("squared", "huber", "absolute", "quantile", "logistic", "hinge")
+LOSSES = ("squared", "huber", "absolute", "quantile", "poisson", "logistic", "hinge")
 _DISTANCES = ("euclidean", "cityblock", "chebyshev", "mahalanobis", "graph")
 COSTS = tuple(prefix + name for name in _DISTANCES for prefix in ("sq", ""))
 RADIUS_METHODS = ("bootstrap", "finite_law", "limit_law")
@@ -85,9 +85,10 @@ class Method:
         if self.loss is not None and not losses.LOSSES[self.loss].differentiable:
             raise click.UsageError(
                 f"The profile and δ* need a differentiable loss, and --loss {self.loss} has a "
-                "kink. Use squared, huber or logistic, or fit with another --radius."
+                "kink. Use squared, huber, poisson or logistic, or fit with another --radius."
             )
-        if rule != "bootstrap" and (self.loss == "huber" or self.cost not in (None, "sqeuclidean")):
+        has_law = self.loss not in ("huber", "poisson") and self.cost in (None, "sqeuclidean")
+        if rule != "bootstrap" and not has_law:
             raise click.UsageError(
                 f"--method {rule} needs the default --loss and --cost. Use --method bootstrap."
             )
@@ -224,8 +225,8 @@ method_options = _group(
         "--loss",
         type=click.Choice(LOSSES),
         metavar="NAME",
-        help=f"One of {', '.join(LOSSES)}. By default squared, or logistic for two classes. "
-        "Absolute, quantile and hinge have no profile, and so no δ*.",
+        help=f"One of {', '.join(LOSSES)}. By default squared, or logistic for classes; "
+        "poisson is for counts. Absolute, quantile and hinge have no profile, and so no δ*.",
     ),
     click.option(
         "--huber-threshold",

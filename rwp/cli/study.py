@@ -159,7 +159,7 @@ _STUDY_OPTIONS = (
         "--loss",
         type=click.Choice(options.LOSSES),
         metavar="NAME",
-        help="squared, huber or logistic; by default the model's own.",
+        help="squared, huber, poisson or logistic; by default the model's own.",
     ),
     click.option(
         "--cost",

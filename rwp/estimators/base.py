@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags, check_consistent_length
@@ -14,6 +13,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from rwp.data.sample import Sample, aligned, as_sample, column_names, split_labels, unmasked
 from rwp.io.learning import learn_features
+from rwp.io.links import class_probabilities, likeliest
 from rwp.io.schema import Schema
 
 
@@ -120,14 +120,9 @@ class LinearClassifier(ClassifierMixin, LinearModel):
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Return the likelier class."""
-        positive = self.decision_function(X) > 0
-        return self.classes_[positive.astype(int)]
+        scores = self.decision_function(X)
+        return self.classes_[likeliest(scores)]
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return the accuracy on the labeled rows."""
         return self._score(accuracy_score, X, y, sample_weight)
-
-
-def class_probabilities(log_odds: np.ndarray) -> np.ndarray:
-    """Return the probabilities of the negative and the positive class, in shape (rows, 2)."""
-    return expit(np.outer(log_odds, [-1.0, 1.0]))

@@ -18,7 +18,8 @@ from rwp._checks import check_count, check_fraction, check_nonnegative
 from rwp._docs import documented
 from rwp.data.sample import as_sample
 from rwp.data.units import standardize
-from rwp.estimators.base import LinearClassifier, checked_features, class_probabilities
+from rwp.estimators.base import LinearClassifier, checked_features
+from rwp.io.links import class_probabilities
 from rwp.losses import LogisticLoss
 
 # Candidate penalties, as shares of the least penalty that makes every coefficient 0.

@@ -21,6 +21,7 @@ from rwp.errors import NullRadiusWarning
 from rwp.estimators.base import LinearClassifier, LinearModel, checked_sample
 from rwp.estimators.rules import Rule, as_rule
 from rwp.estimators.screening import on_all_rows
+from rwp.io.links import predicted_means
 from rwp.losses import LogisticLoss, Loss, SquaredLoss, as_loss
 from rwp.problem import Problem
 from rwp.radius.results import RadiusResult
@@ -127,7 +128,7 @@ class _RobustLinearModel(LinearModel):
             warnings.warn(self.selection_.notes[-1], NullRadiusWarning, stacklevel=2)
         self.solution_, self.ignored_rows_ = on_all_rows(fit, screened.rows), screened.rows
         self.radius_, self.ridge_, self.cost_ = fit.radius, fit.ridge, self.tuning_.cost
-        self.n_iter_ = fit.n_iter
+        self.n_iter_, self._link = fit.n_iter, problem.loss.link
         self._store(*problem.in_user_units(fit), problem.sample.classes)
         return self
 
@@ -222,8 +223,8 @@ class SSLDRORegressor(RegressorMixin, _RobustLinearModel):
     _usual_loss = SquaredLoss()
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """Return the predicted targets."""
-        return self._linear_prediction(X)
+        """Return the predicted targets: the means, with the Poisson loss."""
+        return predicted_means(self._linear_prediction(X), self._link)
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return R² on the labeled rows."""

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from rwp import __version__
+from rwp.io.links import class_probabilities, likeliest, predicted_means
 from rwp.io.schema import Categories, Schema
 
 
@@ -64,7 +65,7 @@ class SavedModel:
             coef=np.ravel(model.coef_),
             intercept=float(np.ravel(model.intercept_)[0]),
             classes=tuple(model.classes_.tolist()) if hasattr(model, "classes_") else None,
-            link="logit" if hasattr(model, "predict_proba") else "identity",
+            link="logit" if hasattr(model, "predict_proba") else model._link,
             about={
                 "rwp": __version__,
                 "radius": float(model.radius_) if np.isfinite(model.radius_) else "inf",
@@ -106,17 +107,12 @@ class SavedModel:
         """Return the predicted targets, or the likeliest classes."""
         scores = self.decision_function(X)
         if self.classes is None:
-            return np.exp(scores) if self.link == "log" else scores
+            return predicted_means(scores, self.link)
         classes = np.array(self.classes, dtype=object if isinstance(self.classes[0], str) else None)
-        return classes[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)]
+        return classes[likeliest(scores)]
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the probability of each of ``classes``, in shape (rows, classes)."""
-        from scipy.special import expit, log_expit, softmax
-
         if not self.has_probabilities:
             raise ValueError("Only a logistic model gives probabilities. Use predict.")
-        scores = self.decision_function(X)
-        if scores.ndim == 1:
-            return expit(np.outer(scores, [-1.0, 1.0]))
-        return softmax(log_expit(scores) if self.link == "logit" else scores, axis=1)
+        return class_probabilities(self.decision_function(X), self.link)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from rwp._solvers.newton import best_constant
+from rwp.errors import NoFiniteOptimumError
 from rwp.losses import Loss
 
 # In units of the null model's loss: so high that no model which incurs it can be the best.
@@ -13,7 +14,7 @@ _DISTANCES = 2.0 ** np.arange(-60, 61)
 class NullModel:
     """The best constant prediction, or 0 without an intercept.
 
-    A user's loss may have a link, as Poisson's has, and any constant term. Neither y nor the
+    A loss may have a link, as Poisson's has, and a user's any constant term. Neither y nor the
     loss's value then tells the scales, so they are measured on its slope.
 
     Attributes
@@ -28,6 +29,11 @@ class NullModel:
 
     def __init__(self, loss: Loss, y: np.ndarray, mass: np.ndarray, has_intercept: bool) -> None:
         self._loss, self._y = loss, y
+        if has_intercept and loss.link == "log" and not (mass * y).any():
+            raise NoFiniteOptimumError(
+                "There is no finite optimum: every labeled target is 0, so the loss keeps falling "
+                "as the predicted mean does. Label some rows with a positive target."
+            )
         self.constant = best_constant(loss, y, mass=mass) if has_intercept else 0.0
         self.value = float(mass @ loss.value(y, np.full(len(y), self.constant)))
         if not np.isfinite(self.value):
@@ -38,7 +44,7 @@ class NullModel:
         spread = 1.0 if loss.classification else float(np.sqrt(np.mean((y - self.constant) ** 2)))
         self.spread, self.scale = spread or 1.0, abs(self.value) or 1.0
         self.limits = (-np.inf, np.inf)
-        if not loss.is_built_in:
+        if not loss.is_tame:
             with np.errstate(all="ignore"):
                 self._measure_scales()
                 self.limits = (self._limit(-1.0), self._limit(1.0))
