@@ -26,7 +26,11 @@ coordinates : array-like of shape (N, k), optional
     a basis expansion.
 sample_weight : array-like of shape (N,), optional
     One weight for each row of ``X``; those of unlabeled rows are unused. At a given radius, a whole
-    number counts as that many copies of the row.
+    number counts as that many copies of the row, and a row of weight 0 is left out.
+sampling_weight : array-like of shape (N,), optional
+    Sampling weights, one for each row of ``X``: in proportion to 1 over the row's chance of being
+    labeled. They are not counts, so only their ratios matter. Those of unlabeled rows are unused,
+    and a row of weight 0 is left out.
 support : {"pool", "free"}
     Where labeled rows may move: to the rows of ``X``, or anywhere in R^d. The second is supervised
     DRO, whose default cost is "euclidean" unless the loss is the squared one.
@@ -79,6 +83,7 @@ progress : bool
 """
 _ENTRIES = {entry.split()[0]: entry for entry in re.split(r"\n(?=\w)", _PARAMETERS.strip())}
 _ENTRIES["workers"] = _ENTRIES["workers"].replace("workers", "n_jobs", 1)
+_ENTRIES["sampling_weight"] = _ENTRIES["sampling_weight"].replace("sampling", "sample", 1)
 _ENTRIES["true_coef"] = _ENTRIES["true_coef"].removeprefix("true_")
 _ENTRIES["paper"] = (
     "J. Blanchet and Y. Kang, Semi-supervised Learning based on Distributionally Robust\n"

@@ -95,22 +95,30 @@ class Problem(ABC):
     @cached_property
     def scales(self) -> np.ndarray:
         """Each feature's standard deviation apart from outliers, or 0 if it is constant."""
-        standard, _, scale = standardize(self.screened.sample.X)
+        standard, _, scale = standardize(
+            self.screened.sample.X, weights=self.screened.sample.counts
+        )
         return scale * standard.any(axis=0)
 
     @property
     def centers(self) -> np.ndarray:
         """Each feature's mean apart from outliers."""
-        return self.screened.sample.X.mean(axis=0)
+        return np.average(self.screened.sample.X, axis=0, weights=self.screened.sample.counts)
 
     def rescaled(self, X: np.ndarray, scaling: Scaling) -> Self:
         """Return the problem on the features ``X``, which ``scaling`` made of its own."""
         return replace(self, sample=replace(self.sample, X=X), scaling=scaling)
 
     def standardized(self) -> Self:
-        """Return the problem on features of variance 1 over all rows."""
-        X, mean, scale = standardize(self.sample.X, center=self.fit_intercept)
+        """Return the problem on features of variance 1 over all rows, by their counts."""
+        X, mean, scale = standardize(self.sample.X, self.fit_intercept, weights=self.sample.counts)
         return self.rescaled(X, Scaling(mean, scale))
+
+    def with_sampling_weights(self) -> Self:
+        """Return the problem whose units, cost and screening follow only the weights' ratios."""
+        if self.sample.weights is None:
+            return self
+        return replace(self, sample=self.sample.with_sampling_weights())
 
     def in_user_units(self, fit: FitResult) -> tuple[np.ndarray, float]:
         """Return a fit's coefficients and intercept on the features as the user gave them."""

@@ -17,15 +17,17 @@ if TYPE_CHECKING:
 
 
 def plan_matrix(plan: Plan, sample: Sample) -> "csr_array":
-    """Return the plan as a sparse matrix of labeled rows × all rows. Rows sum to their mass."""
+    """Return the plan as a sparse matrix of the user's labeled rows × all the user's rows."""
     from scipy.sparse import csr_array
 
-    n = sample.n_labeled
     order = np.argsort(plan.moves.row, kind="stable")
     order = order[plan.share[order] > 0]
-    starts = np.searchsorted(plan.moves.row[order], np.arange(n + 1))
-    mass = plan.share[order] * sample.mass[plan.moves.row[order]]
-    matrix = csr_array((mass, plan.moves.column[order], starts), (n, len(sample.X)))
+    rows, columns = plan.moves.row[order], sample.user_rows[plan.moves.column[order]]
+    lengths = sample.by_user_label(np.bincount(rows, minlength=sample.n_labeled))
+    matrix = csr_array(
+        (plan.share[order] * sample.mass[rows], columns, np.append(0, np.cumsum(lengths))),
+        (len(lengths), len(sample.user_is_labeled)),
+    )
     matrix.sum_duplicates()
     return matrix
 

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +14,13 @@ MAX_FEATURES = 5_000
 MAX_CELLS = 200_000_000
 # Squares of numbers outside this range, and products of those, leave double precision.
 _SMALLEST, _LARGEST = 1e-60, 1e60
+
+
+class Origin(NamedTuple):
+    """Where a sample's ``rows`` lie in the user's data, and which of those have a label."""
+
+    rows: np.ndarray
+    is_labeled: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -32,7 +39,8 @@ class Sample:
     names : tuple of str, or None if the features have none
     coordinates : ndarray of shape (N, k), or None if costs are measured on ``X``
     weights : ndarray of shape (n,), or None if all are 1
-        The labeled rows' weights, as the user gave them.
+        The labeled rows' weights, as the user gave them. All are positive.
+    origin : Origin, or None if no row of the user's was left out
     """
 
     X: np.ndarray
@@ -42,16 +50,59 @@ class Sample:
     names: tuple[str, ...] | None = None
     coordinates: np.ndarray | None = None
     weights: np.ndarray | None = None
+    origin: Origin | None = None
 
     @cached_property
     def relative_weights(self) -> np.ndarray:
         """The labeled rows' weights, scaled to a mean of 1."""
-        return np.ones(len(self.y)) if self.weights is None else self.weights / self.weights.mean()
+        if self.weights is None:
+            return np.ones(len(self.y))
+        weights = self.weights / self.weights.max()
+        return weights / weights.mean()
 
     @cached_property
     def mass(self) -> np.ndarray:
         """The labeled rows' weights, scaled to a sum of 1."""
         return self.relative_weights / len(self.y)
+
+    @cached_property
+    def counts(self) -> np.ndarray | None:
+        """How often each row of ``X`` counts: by its weight, or once in the pool. None is all 1."""
+        if self.weights is None:
+            return None
+        counts = np.ones(len(self.X))
+        counts[self.labeled] = self.weights
+        return counts
+
+    @property
+    def user_rows(self) -> np.ndarray:
+        """The position of each row of ``X`` in the user's data."""
+        return np.arange(len(self.X)) if self.origin is None else self.origin.rows
+
+    @property
+    def user_is_labeled(self) -> np.ndarray:
+        """Which rows of the user's data have a label, whatever their weight."""
+        return ~np.isnan(self.targets()) if self.origin is None else self.origin.is_labeled
+
+    def by_user_label(self, values: np.ndarray) -> np.ndarray:
+        """Return ``values`` of the labeled rows for all of the user's, with 0 for absent ones."""
+        if self.origin is None:
+            return values
+        labeled = np.flatnonzero(self.origin.is_labeled)
+        spread = np.zeros((len(labeled), *values.shape[1:]), dtype=values.dtype)
+        spread[np.searchsorted(labeled, self.origin.rows[self.labeled])] = values
+        return spread
+
+    def weighted(self, weights: np.ndarray) -> "Sample":
+        """Return the sample with these weights on its labeled rows, less those of weight 0."""
+        sample = replace(self, weights=weights)
+        if not weights.all():
+            sample = sample.take(np.delete(np.arange(len(self.X)), self.labeled[weights == 0]))
+        return replace(sample, weights=None) if (weights[weights > 0] == 1).all() else sample
+
+    def with_sampling_weights(self) -> "Sample":
+        """Return the sample with weights of mean 1, so that only their ratios can matter."""
+        return self if self.weights is None else self.weighted(self.relative_weights)
 
     @property
     def has_coordinates(self) -> bool:
@@ -76,6 +127,7 @@ class Sample:
             y=self.y[kept],
             coordinates=None if self.coordinates is None else self.coordinates[rows],
             weights=None if self.weights is None else self.weights[kept],
+            origin=Origin(self.user_rows[rows], self.user_is_labeled),
         )
 
     @property
@@ -101,7 +153,7 @@ def as_sample(
     coordinates: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
 ) -> Sample:
-    """Check the user's data, and split off the labels."""
+    """Check the user's data, split off the labels, and leave out the rows of weight 0."""
     features, names = as_features(X), column_names(X)
     is_labeled, labels = split_labels(aligned(y, X))
     check_length(len(features), len(is_labeled))
@@ -110,15 +162,15 @@ def as_sample(
     labeled = np.flatnonzero(is_labeled)
     if coordinates is not None:
         coordinates = _checked_coordinates(aligned(coordinates, X, "coordinates"), features)
-    weights = None
+    weights = np.ones(len(labeled))
     if sample_weight is not None:
         weights = checked_weights(aligned(sample_weight, X, "sample_weight"), is_labeled)
     if classification:
-        classes = _two_classes(labels)
+        classes = _two_classes(labels[weights > 0])
         targets = np.where(labels == classes[1], 1.0, -1.0)
     else:
         classes, targets = None, _numeric_targets(labels, labeled)
-    return Sample(features, labeled, targets, classes, names, coordinates, weights)
+    return Sample(features, labeled, targets, classes, names, coordinates).weighted(weights)
 
 
 def checked_weights(sample_weight: ArrayLike, is_labeled: np.ndarray) -> np.ndarray:
@@ -139,7 +191,14 @@ def checked_weights(sample_weight: ArrayLike, is_labeled: np.ndarray) -> np.ndar
         )
     if not weights[is_labeled].any():
         raise ValueError("sample_weight is zero in every labeled row. Give some a positive weight.")
-    return weights[is_labeled]
+    weights = weights[is_labeled]
+    if weights.max() > _LARGEST or weights[weights > 0].min() < _SMALLEST:
+        raise ValueError(
+            f"sample_weight runs from {weights[weights > 0].min():.3g} to {weights.max():.3g}, "
+            f"outside the supported {_SMALLEST:g} to {_LARGEST:g}. Rescale it, and set weights "
+            "that are as good as 0 to 0."
+        )
+    return weights
 
 
 def _checked_coordinates(coordinates: ArrayLike, X: np.ndarray) -> np.ndarray:

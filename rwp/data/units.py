@@ -31,12 +31,29 @@ def without_residue(X: np.ndarray) -> np.ndarray:
     return cleaned
 
 
-def centered(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def centered(X: np.ndarray, weights: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
     """Return ``X`` less its column means, and the means. Constant columns become exactly 0."""
-    shifted = X - X[0]
-    mean = np.ones(len(X)) @ shifted / len(X)
+    weights = np.ones(len(X)) if weights is None else weights
+    origin = X[weights.argmax()]
+    shifted = X - origin
+    mean = weights @ shifted / weights.sum()
     shifted -= mean
-    return shifted, X[0] + mean
+    return shifted, origin + mean
+
+
+def median(values: np.ndarray, weights: np.ndarray | None, *, upper: bool = False) -> float:
+    """Return the median of ``values`` repeated by their weights, or its ``upper`` candidate.
+
+    >>> median(np.array([1.0, 2.0, 4.0]), np.array([1.0, 1.0, 2.0]))
+    3.0
+    """
+    if weights is None:
+        ordered, ranks = np.sort(values), np.arange(1, len(values) + 1)
+    else:
+        order = np.argsort(values)
+        ordered, ranks = values[order], np.cumsum(weights[order])
+    high = ordered[np.searchsorted(ranks, ranks[-1] / 2, side="right")]
+    return float(high if upper else (high + ordered[np.searchsorted(ranks, ranks[-1] / 2)]) / 2)
 
 
 class Scaling(NamedTuple):
@@ -46,14 +63,17 @@ class Scaling(NamedTuple):
     scale: np.ndarray
 
 
-def standardize(X: np.ndarray, center: bool = True) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return ``(X − mean) / scale``, ``mean`` and ``scale``, over all rows.
+def standardize(
+    X: np.ndarray, center: bool = True, *, weights: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return ``(X − mean) / scale``, ``mean`` and ``scale``, over all rows, by their ``weights``.
 
     Without ``center`` the mean returned is 0, which keeps a model without intercept as it is.
     """
     X = without_residue(X)
-    deviations, mean = centered(X)
-    scale = np.sqrt(np.einsum("ij,ij->j", deviations, deviations) / len(X))
+    deviations, mean = centered(X, weights)
+    rows = _root_weighted(deviations, weights)
+    scale = np.sqrt(np.einsum("ij,ij->j", rows, rows) / len(X))
     # A column that varies by rounding alone is constant; scaling it up would invent a feature.
     constant = scale <= 4 * _EPS * np.abs(mean)
     scale[constant] = np.where(mean[constant] == 0, 1.0, np.abs(mean[constant]))
@@ -62,6 +82,11 @@ def standardize(X: np.ndarray, center: bool = True) -> tuple[np.ndarray, np.ndar
     deviations[:, constant] = 0.0
     deviations /= scale
     return deviations, mean, scale
+
+
+def _root_weighted(rows: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """Return rows whose plain second moments are the weighted ones of these."""
+    return rows if weights is None else rows * np.sqrt(weights / weights.mean())[:, None]
 
 
 def shares_below(X: np.ndarray) -> np.ndarray:
@@ -132,6 +157,12 @@ def whiten(X: np.ndarray, *, intercept: bool, resist_outliers: bool = False) -> 
     Z = np.ones((len(X), basis.shape[1] + intercept))
     np.matmul(deviations, basis, out=Z[:, : basis.shape[1]])
     return Design(Z, mean, basis)
+
+
+def inverse_covariance_root(X: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """Return the matrix that gives the weighted rows unit covariance, where they vary at all."""
+    deviations, mean = centered(without_residue(X), weights)
+    return _whitening_basis(_root_weighted(deviations, weights), mean)
 
 
 def _outlier_weights(X: np.ndarray, intercept: bool) -> np.ndarray | None:

@@ -47,6 +47,7 @@ def _is_same(first: object, second: object) -> bool:
 
 def in_units_of(given: RadiusResult, problem: Problem) -> Problem:
     """Return the problem with its features in the units that δ* was chosen on."""
+    problem = problem.with_sampling_weights()  # As δ* took them.
     sample, order = problem.sample, list(range(len(given.scales)))
     named = given.features is not None and sample.names is not None
     names = [sorted(each or ()) * named for each in (given.features, sample.names)]

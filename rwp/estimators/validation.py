@@ -7,6 +7,7 @@ import numpy as np
 
 from rwp._solvers.newton import best_constant
 from rwp.data.sample import Sample
+from rwp.data.units import centered
 from rwp.errors import NoFiniteOptimumError
 from rwp.estimators.splitting import LabeledKFold
 from rwp.estimators.tuning import Tuning, ValidationCurve, unit_ridge
@@ -45,12 +46,12 @@ def tune_by_validation(
             'such as ridge="auto", or use radius="auto".'
         )
     losses = losses[:, :, scored]
-    means = losses.mean(axis=2)
+    mass = sample.mass[scored] / sample.mass[scored].sum()
+    means = losses @ mass
     row, column = np.unravel_index(means.argmin(), means.shape)
+    variances = np.square(losses[row] - means[row, :, None]) @ mass**2 * len(mass) / (len(mass) - 1)
     curve = ValidationCurve(
-        RadiusPath.of(problem.path(radii, ridges[row])),
-        means[row],
-        losses[row].std(axis=1, ddof=1) / np.sqrt(scored.sum()),
+        RadiusPath.of(problem.path(radii, ridges[row])), means[row], np.sqrt(variances)
     )
     note = (
         f"The choice has the least held-out loss, {means.min():.4g}, among {means.size} candidates "
@@ -71,9 +72,10 @@ def tune_by_validation(
 
 def _ridge_grid(sample: Sample, loss: Loss) -> Sequence[float]:
     """Return ridges that follow the units of the features, the target and the loss."""
-    y = sample.y
-    null_loss = np.mean(loss.value(y, np.full(len(y), best_constant(loss, y))))
-    stiffness = 1.0 if loss.classification or y.var() == 0 else abs(null_loss) / y.var()
+    y, mass = sample.y, sample.mass
+    null_loss = mass @ loss.value(y, np.full(len(y), best_constant(loss, y, mass=mass)))
+    variance = mass @ centered(y[:, None], mass)[0][:, 0] ** 2
+    stiffness = 1.0 if loss.classification or variance == 0 else abs(null_loss) / variance
     return [float(stiffness) * unit_ridge(sample) * ridge for ridge in _RIDGES]
 
 

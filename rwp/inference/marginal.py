@@ -44,13 +44,15 @@ class MarginalDraws:
             return
         design, y, loss = pilot.design, request.problem.sample.y, request.problem.loss
         Z, ridge = design.Z, design.penalty(len(y) * request.ridge)
-        mode = fit_mode(loss, Z, y, pilot.predictions @ Z / len(y), 0 * ridge, ridge)
+        mode = fit_mode(
+            loss, Z, y, np.ones(len(y)), pilot.predictions @ Z / len(y), 0 * ridge, ridge
+        )
         whitened = Z @ mode.root.T
         leverage = np.minimum(mode.curvature * np.vecdot(whitened, whitened), 1 - 1e-12)
         # `noise_of_rows` gives HC3's residuals, which together with a t law cover too often.
         # Fitted log-odds are too steep, which widens the sandwich without any correction.
         slope = mode.slope * (1 - leverage) ** (1.0 if loss.classification else 0.5)
-        noise = noise_of_rows(slope, leverage, mode.dispersion * mode.curvature)
+        noise = noise_of_rows(slope, leverage, mode.dispersion * mode.curvature, mode.weights)
         terms = whitened * noise[:, None]
         terms -= terms.mean(axis=0)  # With a ridge, the slopes do not balance.
         to_coef = mode.root[:, : design.basis.shape[1]] @ design.basis.T

@@ -7,6 +7,8 @@ import numpy as np
 
 from rwp._search.finders import fastest_finder
 from rwp._search.search import MoveSearch
+from rwp.costs import MahalanobisCost, NormCost
+from rwp.data.units import centered, inverse_covariance_root
 from rwp.problem import Problem
 
 
@@ -23,7 +25,11 @@ class SearchedProblem(Problem):
     @cached_property
     def search(self) -> MoveSearch:
         sample = replace(self.sample, y=self.sample.y - self.offset)
-        geometry = self.cost.bind(sample.positions)
+        cost, points = self.cost, sample.positions
+        if sample.weights is not None and isinstance(cost, MahalanobisCost) and cost.matrix is None:
+            root = inverse_covariance_root(points, sample.counts)
+            cost, points = NormCost(2, cost.power), centered(points)[0] @ root
+        geometry = cost.bind(points)
         return MoveSearch(
             sample, self.loss, geometry, self.n_jobs, self.flip_cost, self.make_finder
         )

@@ -63,17 +63,15 @@ def draws_near_quantile(request: Request, level: float, count: int) -> np.ndarra
 
 def _misses(request: Request, thetas: np.ndarray) -> np.ndarray:
     """Return the length of each model's estimating equation, which ranks the profiles roughly."""
-    loss, y, Z = (
-        request.problem.loss,
-        request.problem.sample.y,
-        request.problem.design.Z[request.problem.sample.labeled],
-    )
+    loss, sample = request.problem.loss, request.problem.sample
+    y, Z = sample.y, request.problem.design.Z[sample.labeled]
     center, rows = thetas.mean(axis=0), Z[:, : request.problem.design.basis.shape[1]]
     if request.problem.fit_intercept:  # As in the profile, where the intercept is refitted.
-        weights = loss.curvature(y, Z @ center) + 1e-300
+        weights = sample.relative_weights * loss.curvature(y, Z @ center) + 1e-300
         rows = rows - weights / weights.sum() @ rows
+    rows = rows * sample.mass[:, None]
     blocks = np.array_split(thetas, -(-len(thetas) * len(y) // BLOCK_ENTRIES))
-    gradients = np.vstack([loss.derivative(y, block @ Z.T) @ rows for block in blocks]) / len(y)
+    gradients = np.vstack([loss.derivative(y, block @ Z.T) @ rows for block in blocks])
     if not is_likelihood(loss):
         gradients += thetas @ request.problem.design.penalty(request.ridge)[:, : rows.shape[1]]
     return np.linalg.norm(gradients, axis=1)

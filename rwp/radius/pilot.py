@@ -39,11 +39,11 @@ class Pilot:
 def fit_pilot(problem: Problem, ridge: float) -> Pilot:
     """Fit the labeled rows."""
     design, loss = problem.labeled_design, problem.loss
-    Z, y = design.Z, problem.sample.y
+    Z, y, mass = design.Z, problem.sample.y, problem.sample.mass
     n, rank = Z.shape
     separable = loss.classification and bool(separated_rows(LogisticLoss(), Z, y).any())
     penalty = design.penalty(ridge)
     if separable and not ridge:
         penalty = np.diag((np.arange(rank) < design.basis.shape[1]) / n)
-    theta = fit_weighted(loss, Z, y, np.full(n, 1 / n), np.zeros(rank), penalty=penalty).theta
+    theta = fit_weighted(loss, Z, y, mass, np.zeros(rank), penalty=penalty).theta
     return Pilot(design.to_user(theta)[0], Z @ theta, separable, design)

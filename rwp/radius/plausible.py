@@ -10,9 +10,10 @@ from scipy.special import expit
 
 from rwp._solvers.hamiltonian import draw_near_normal
 from rwp._solvers.newton import fit_weighted
+from rwp.data.units import centered
 from rwp.losses import LogisticLoss
 from rwp.radius.pilot import fit_pilot
-from rwp.radius.prior import Mode, fit_mode, is_likelihood, modes_by_evidence
+from rwp.radius.prior import Mode, effective_weights, fit_mode, is_likelihood, modes_by_evidence
 from rwp.radius.request import Request
 
 BLOCK_ENTRIES = 2**18
@@ -31,7 +32,8 @@ def source_of_draws(request: Request) -> Request:
     if problem.loss.classification and not is_likelihood(problem.loss):
         logistic = replace(problem, loss=LogisticLoss())
         pilot = fit_pilot(logistic, 0.0)
-        information = logistic.loss.curvature(problem.sample.y, pilot.predictions).sum()
+        curvature = logistic.loss.curvature(problem.sample.y, pilot.predictions)
+        information = effective_weights(problem.sample) @ curvature
         if pilot.separable or information < _EVENTS_PER_VARIABLE * pilot.design.Z.shape[1]:
             problem = logistic
     return replace(request, problem=problem)
@@ -50,30 +52,31 @@ def plausible_models(request: Request) -> np.ndarray:
 
 def _wild_draws(request: Request, Z: np.ndarray, mode: Mode, count: int) -> np.ndarray:
     """Perturb the fit by a wild bootstrap of its residuals, and by the prior."""
-    rng, whitened = request.rng, Z @ mode.root.T
+    rng, whitened, weights = request.rng, Z @ mode.root.T, mode.weights
     influence = np.vecdot(whitened, whitened)
-    leverage = np.minimum(mode.curvature * influence, 1 - 1e-12)
-    noise = noise_of_rows(mode.slope, leverage, mode.dispersion * mode.curvature)
-    terms = whitened * noise[:, None]
-    terms -= terms.mean(axis=0)  # With a ridge, the slopes do not balance.
+    leverage = np.minimum(weights * mode.curvature * influence, 1 - 1e-12)
+    noise = noise_of_rows(mode.slope, leverage, mode.dispersion * mode.curvature, weights)
+    # With a ridge, the slopes do not balance.
+    terms = weights[:, None] * centered(whitened * noise[:, None], weights)[0]
     prior = mode.dispersion * mode.root @ mode.precision @ mode.root.T
-    spread, axes = np.linalg.eigh(terms.T @ terms + prior)
-    factor = (axes * np.sqrt(np.maximum(spread, 0))) @ axes.T
-    errors = rng.standard_normal((count, len(spread))) @ factor @ mode.root
+    factor = _matrix_power(terms.T @ terms + prior, 0.5)
+    errors = rng.standard_normal((count, len(factor))) @ factor @ mode.root
     if request.problem.fit_intercept:
-        influence = np.maximum(influence - 1 / mode.curvature.sum(), 0)
-    freedom = degrees_of_freedom(noise**2 * influence, len(Z) - leverage.sum())
+        influence = np.maximum(influence - 1 / (weights @ mode.curvature), 0)
+    freedom = degrees_of_freedom((weights * noise) ** 2 * influence, len(Z) - leverage.sum())
     return mode.theta + errors * np.sqrt(freedom / rng.chisquare(freedom, (count, 1)))
 
 
-def noise_of_rows(slope: np.ndarray, leverage: np.ndarray, variance: np.ndarray) -> np.ndarray:
+def noise_of_rows(
+    slope: np.ndarray, leverage: np.ndarray, variance: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
     """Return leave-one-out residuals, but no less than the error of each row's prediction.
 
     The few rows of a rare category may agree by chance. They then borrow the common ``variance``.
     """
     floor = np.sqrt(variance * np.minimum(leverage / (1 - leverage), 1.0))
     # Leaving a row out inflates its residual's variance by 1 / (1 − leverage) over the noise's.
-    deflation = np.sqrt(min(MOST_INFLATION * (1 - leverage.mean()), 1.0))
+    deflation = np.sqrt(min(MOST_INFLATION * np.average(1 - leverage, weights=weights), 1.0))
     return np.copysign(np.maximum(deflation * np.abs(slope) / (1 - leverage), floor), slope)
 
 
@@ -87,7 +90,7 @@ def _posterior_draws(request: Request, Z: np.ndarray, mode: Mode, count: int) ->
     """Draw from the logistic posterior, with the likelihood tempered by its overconfidence."""
     loss, y, one = request.problem.loss, request.problem.sample.y, np.ones(1)
     temperature = overconfidence(request, Z, mode)
-    mode = fit_mode(loss, Z, y, mode.theta, temperature * mode.precision)
+    mode = fit_mode(loss, Z, y, mode.weights, mode.theta, temperature * mode.precision)
     root = np.sqrt(temperature) * mode.root
     # In these coordinates, Laplace's approximation is standard normal.
     margin, rows = y * (Z @ mode.theta), y[:, None] * Z @ root.T
@@ -95,23 +98,50 @@ def _posterior_draws(request: Request, Z: np.ndarray, mode: Mode, count: int) ->
     stiffness = root @ mode.precision @ root.T
 
     def energy(x: np.ndarray) -> np.ndarray:
-        misfit = loss.value(one, margin + x @ rows.T).sum(axis=1)
+        misfit = loss.value(one, margin + x @ rows.T) @ mode.weights
         return (misfit + np.vecdot(x, prior_slope + x @ stiffness / 2)) / temperature
 
     def gradient(x: np.ndarray) -> np.ndarray:
-        slopes = loss.derivative(one, margin + x @ rows.T)
+        slopes = loss.derivative(one, margin + x @ rows.T) * mode.weights
         return (slopes @ rows + prior_slope + x @ stiffness) / temperature
 
     sizes = np.diff(np.linspace(0, count, -(-count * len(y) // BLOCK_ENTRIES) + 1).astype(int))
     draws = [draw_near_normal(energy, gradient, (k, len(root)), request.rng) for k in sizes if k]
-    return mode.theta + np.vstack(draws) @ root
+    return mode.theta + np.vstack(draws) @ design_effect(request, Z, mode) @ root
+
+
+def design_effect(request: Request, Z: np.ndarray, mode: Mode) -> np.ndarray:
+    """Return how much the weights widen the fit's error in each direction of ``mode.root``.
+
+    A weighted likelihood takes a weight of 5 for five labels, whose noise would average out. So the
+    variance of its score goes with the weights, where the true one goes with their squares.
+    """
+    if request.problem.sample.weights is None:
+        return np.eye(len(mode.root))
+    scores = Z @ mode.root.T * _left_out(request, Z, mode)[0][:, None]
+    prior = mode.root @ mode.precision @ mode.root.T
+    claimed, true = ((scores.T * mode.weights**power) @ scores + prior for power in (1, 2))
+    inverse_root = _matrix_power(claimed, -0.5)
+    return _matrix_power(inverse_root @ true @ inverse_root, 0.5)
+
+
+def _matrix_power(matrix: np.ndarray, power: float) -> np.ndarray:
+    spread, axes = np.linalg.eigh(matrix)
+    return (
+        axes * np.maximum(spread, 1e-16 * spread[-1] + 1e-300 if power < 0 else 0) ** power
+    ) @ axes.T
+
+
+def _left_out(request: Request, Z: np.ndarray, mode: Mode) -> tuple[np.ndarray, np.ndarray]:
+    """Return each row's slope at the fit without it, and its influence on its own prediction."""
+    influence = mode.weights * np.square(Z @ mode.root.T).sum(axis=1)
+    f = Z @ mode.theta + mode.slope * influence / (1 - mode.curvature * influence)
+    return request.problem.loss.derivative(request.problem.sample.y, f), influence
 
 
 def overconfidence(request: Request, Z: np.ndarray, mode: Mode) -> float:
     """Return the variance of leave-one-out residuals over the model's own claim, from 1 up."""
-    influence = np.square(Z @ mode.root.T).sum(axis=1)
-    left_out = Z @ mode.theta + mode.slope * influence / (1 - mode.curvature * influence)
-    residuals = request.problem.loss.derivative(request.problem.sample.y, left_out)
+    residuals, influence = _left_out(request, Z, mode)
     ratio = residuals**2 @ influence / (mode.curvature @ influence)
     return float(np.clip(ratio, 1.0, MOST_INFLATION))
 
@@ -130,7 +160,10 @@ def true_coefficients(request: Request, source: Request, theta: np.ndarray) -> n
         blur = rng.standard_normal((len(Z), rank))
         Z[:, :rank] = np.sqrt(1 - share) * Z[:, :rank] + np.sqrt(share) * blur
         y, rows = np.repeat([1.0, -1.0], len(Z)), np.vstack([Z, Z])
-        mass = np.tile(rng.dirichlet(np.ones(len(Z))), 2) * expit(y * (rows @ theta))
+        mass = rng.dirichlet(np.ones(len(Z)))
+        if (counts := source.problem.sample.with_sampling_weights().counts) is not None:
+            mass *= counts / (mass @ counts)
+        mass = np.tile(mass, 2) * expit(y * (rows @ theta))
         penalty = design.penalty(request.ridge)
         theta = fit_weighted(loss, rows, y, mass, 0 * theta, penalty=penalty, tol=1e-10).theta
     return design.to_user(theta)[0]

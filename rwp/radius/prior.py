@@ -12,7 +12,8 @@ import numpy as np
 from scipy.special import softmax
 
 from rwp._solvers.newton import best_constant, fit_weighted
-from rwp.data.units import Design
+from rwp.data.sample import Sample
+from rwp.data.units import Design, median
 from rwp.losses import LogisticLoss, Loss
 from rwp.radius.request import Request
 
@@ -32,8 +33,10 @@ class Mode(NamedTuple):
     theta : ndarray of shape (p,)
     precision : ndarray of shape (p, p)
         The prior's, in units of the summed loss.
+    weights : ndarray of shape (n,)
+        Those of the labeled rows in that sum.
     slope, curvature : ndarray of shape (n,)
-        The loss's first two derivatives at the labeled rows.
+        The loss's first two derivatives at the labeled rows, without their weights.
     root : ndarray of shape (p, p)
         ``root.T @ root`` is the inverse of the objective's Hessian.
     dispersion : float
@@ -42,6 +45,7 @@ class Mode(NamedTuple):
 
     theta: np.ndarray
     precision: np.ndarray
+    weights: np.ndarray
     slope: np.ndarray
     curvature: np.ndarray
     root: np.ndarray
@@ -53,60 +57,74 @@ def is_likelihood(loss: Loss) -> bool:
     return isinstance(loss, LogisticLoss)
 
 
+def effective_weights(sample: Sample) -> np.ndarray:
+    """Return the weights, scaled to sum to the number of plain labels that would say as much.
+
+    That is Kish's effective sample size. In classification it is taken for the intercept's
+    equation, since a rare class that was sought out has light rows, but the telling ones.
+    """
+    weights = sample.relative_weights
+    noise = 1.0 if sample.classes is None else np.square(sample.y - sample.mass @ sample.y)
+    return weights * (np.sum(weights * noise) / np.sum(weights**2 * noise))
+
+
 def modes_by_evidence(request: Request) -> tuple[list[Mode], np.ndarray]:
     """Return the fit at each amplitude, and its posterior probability by Laplace's method."""
     design, loss, y = request.problem.design, request.problem.loss, request.problem.sample.y
     Z, rank = design.Z[request.problem.sample.labeled], design.basis.shape[1]
     theta, unit = np.zeros(Z.shape[1]), np.zeros((Z.shape[1], Z.shape[1]))
-    theta[rank:] = best_constant(loss, y) if design.has_intercept else 0.0
+    weights, mass = effective_weights(request.problem.sample), request.problem.sample.mass
+    theta[rank:] = best_constant(loss, y, mass=mass) if design.has_intercept else 0.0
     unit[:rank, :rank] = np.linalg.inv(_covariance(request.problem.sample.X, design))
-    ridge = design.penalty(0.0 if is_likelihood(loss) else len(y) * request.ridge)
+    ridge = design.penalty(0.0 if is_likelihood(loss) else weights.sum() * request.ridge)
     if not is_likelihood(loss):
-        unit *= _curvature(loss, y, Z @ theta).mean()
-    modes, weights = [], []
+        unit *= mass @ _curvature(loss, y, Z @ theta, weights)
+    modes, evidence = [], []
     for power in count(_FIRST_POWER):
         amplitude = 2.0**power
-        modes.append(mode := fit_mode(loss, Z, y, theta, unit / amplitude**2, ridge))
+        modes.append(mode := fit_mode(loss, Z, y, weights, theta, unit / amplitude**2, ridge))
         theta = mode.theta
         # With the ridge among the data, the evidence would favour a prior that repeats it.
-        plain = fit_mode(loss, Z, y, theta, mode.precision) if ridge.any() else mode
+        plain = fit_mode(loss, Z, y, weights, theta, mode.precision) if ridge.any() else mode
         if is_likelihood(loss):
-            misfit = loss.value(y, Z @ theta).sum() + theta @ mode.precision @ theta / 2
+            misfit = weights @ loss.value(y, Z @ theta) + theta @ mode.precision @ theta / 2
             # The intercept's range grows with the amplitude. Else a gap between the classes, which
             # holds ever more intercepts, would count as evidence for ever steeper models.
             misfit += design.has_intercept * np.log(max(amplitude, 1.0))
         else:  # The noise's scale is integrated out.
-            misfit = (len(y) - design.has_intercept) / 2 * np.log(plain.dispersion + 1e-300)
+            misfit = (weights.sum() - design.has_intercept) / 2 * np.log(plain.dispersion + 1e-300)
         complexity = rank * np.log(amplitude) - np.log(plain.root.diagonal()).sum()
-        weights.append(-misfit - complexity - 2 * np.log(max(amplitude / _LARGE, 1)))
-        if amplitude >= _LARGE and not max(weights) - _NEGLIGIBLE < weights[-1]:
+        evidence.append(-misfit - complexity - 2 * np.log(max(amplitude / _LARGE, 1)))
+        if amplitude >= _LARGE and not max(evidence) - _NEGLIGIBLE < evidence[-1]:
             break
         if amplitude * _ROUNDING > 1:  # The labels have no noise.
             break
-    return modes, softmax(weights)
+    return modes, softmax(evidence)
 
 
 def fit_mode(
     loss: Loss,
     Z: np.ndarray,
     y: np.ndarray,
+    weights: np.ndarray,
     start: np.ndarray,
     precision: np.ndarray,
     ridge: np.ndarray | float = 0.0,
 ) -> Mode:
-    """Minimise the summed loss plus the quadratic forms of a prior and a ridge."""
+    """Minimise the weighted sum of losses plus the quadratic forms of a prior and a ridge."""
     penalty = precision + ridge
-    theta = fit_weighted(loss, Z, y, np.ones(len(y)), start, penalty=penalty).theta
+    theta = fit_weighted(loss, Z, y, weights, start, penalty=penalty).theta
     f = Z @ theta
-    slope, curvature = loss.derivative(y, f), _curvature(loss, y, f)
-    hessian = (Z.T * curvature) @ Z + penalty
+    slope, curvature = loss.derivative(y, f), _curvature(loss, y, f, weights)
+    hessian = (Z.T * (weights * curvature)) @ Z + penalty
     # Without labels in some direction, a wide prior leaves the Hessian singular to rounding.
     hessian.flat[:: len(theta) + 1] *= 1 + 1e-13
     dispersion = 1.0
     if not is_likelihood(loss):
-        dispersion = slope @ slope / curvature.sum() + theta @ precision @ theta / len(y)
+        dispersion = weights @ slope**2 / (weights @ curvature)
+        dispersion += theta @ precision @ theta / weights.sum()
     root = np.linalg.inv(np.linalg.cholesky(hessian))
-    return Mode(theta, precision, slope, curvature, root, float(dispersion))
+    return Mode(theta, precision, weights, slope, curvature, root, float(dispersion))
 
 
 def _covariance(X: np.ndarray, design: Design) -> np.ndarray:
@@ -131,9 +149,9 @@ def feature_reach(deviations: np.ndarray) -> np.ndarray:
     return spread * np.sqrt(np.maximum(kurtosis / 3, 1.0))
 
 
-def _curvature(loss: Loss, y: np.ndarray, f: np.ndarray) -> np.ndarray:
+def _curvature(loss: Loss, y: np.ndarray, f: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Return the loss's curvature, over a width that a narrow Huber band cannot slip through."""
-    width = np.median(np.abs(y - f)) / 2 if loss.ramp is not None else 0.0
+    width = median(np.abs(y - f), weights) / 2 if loss.ramp is not None else 0.0
     if loss.ramp is None or width <= 1e-3 * loss.ramp.high:
         return loss.curvature(y, f) + 1e-300
     return (loss.derivative(y, f + width) - loss.derivative(y, f - width)) / (2 * width)

@@ -33,6 +33,7 @@ def select_radius(
     loss: str | Loss = "squared",
     cost: CostLike = None,
     coordinates: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
     support: str = "pool",
     fit_intercept: bool = True,
     ridge: float = 0.0,
@@ -52,11 +53,11 @@ def select_radius(
     The paper takes the quantile of a limit law, which needs the true model and the density
     of X. The default needs neither: it draws coefficients from what the labels leave uncertain,
     and takes the quantile of this sample's profile at them. The labeled rows must be a random
-    sample, and a note says if they do not look like one.
+    sample, or be weighted to stand for one, and a note says if they do not look like it.
 
     Parameters
     ----------
-    {X, y, loss, cost, coordinates, support, fit_intercept, ridge, equation}
+    {X, y, loss, cost, coordinates, sampling_weight, support, fit_intercept, ridge, equation}
     start : array-like, optional
         With ``equation``, a first guess of its θ, from which that is estimated.
     {confidence_level}
@@ -106,12 +107,13 @@ def select_radius(
         loss=loss,
         cost=cost,
         coordinates=coordinates,
+        sample_weight=sample_weight,
         support=support,
         fit_intercept=fit_intercept and equation is None,
         tol=tol,
         max_iter=max_iter,
         n_jobs=n_jobs,
-    )
+    ).with_sampling_weights()
     request = Request.of(problem, ridge, n_resamples, rng, model)
     if equation is None:
         return delta_star(request, confidence_level, method)
@@ -152,6 +154,11 @@ def delta_star(
     if method not in problem.radius_methods:
         setting = f'support="{problem.support}"' + " with coordinates" * sample.has_coordinates
         raise ValueError(f'{setting} has only method="bootstrap"; got {method!r}.')
+    if method != "bootstrap" and np.ptp(sample.relative_weights) > 0:
+        raise ValueError(
+            f"method={method!r} takes every row to be as likely to be labeled, so it cannot use "
+            'sample_weight. Use method="bootstrap".'
+        )
     level = check_fraction("confidence_level", confidence_level)
     if not method.endswith("law"):
         quantile_ranks(level, request.n_resamples)  # Refuses too few draws before any work.

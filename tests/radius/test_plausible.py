@@ -168,9 +168,9 @@ def test_overconfidence_is_that_of_refitting_without_each_row():
     request = Request.of(build_problem(X, y, loss="logistic"), 0.0, 9, 0)
     loss, y, Z = request.problem.loss, 2 * y - 1, request.problem.design.Z
     precision = np.diag([0.1] * 8 + [0.0])
-    mode = fit_mode(loss, Z, y, np.zeros(9), precision)
+    mode = fit_mode(loss, Z, y, np.ones(70), np.zeros(9), precision)
     refits = [
-        fit_mode(loss, *(np.delete(a, i, 0) for a in (Z, y)), mode.theta, precision)
+        fit_mode(loss, *(np.delete(a, i, 0) for a in (Z, y, mode.weights)), mode.theta, precision)
         for i in range(70)
     ]
     residuals = loss.derivative(y, np.vecdot(Z, np.array([refit.theta for refit in refits])))
@@ -185,9 +185,9 @@ def test_overconfidence_is_that_of_refitting_without_each_row():
 def test_the_noise_of_rows_is_bounded_on_both_sides():
     ones = np.ones(4)
     # A row that is fitted exactly has the common variance, and no more.
-    assert noise_of_rows(0 * ones, np.array([0.999, 0, 0, 0]), ones)[0] == pytest.approx(1)
+    assert noise_of_rows(0 * ones, np.array([0.999, 0, 0, 0]), ones, ones)[0] == pytest.approx(1)
     # With a leverage of 0.9 in every row, unit noise leaves residuals of √0.1.
-    assert noise_of_rows(0.1**0.5 * ones, 0.9 * ones, 0 * ones) == pytest.approx(2**0.5)
+    assert noise_of_rows(0.1**0.5 * ones, 0.9 * ones, 0 * ones, ones) == pytest.approx(2**0.5)
 
 
 def test_degrees_of_freedom_lie_between_those_of_one_row_and_of_the_residuals():

@@ -33,6 +33,7 @@ class Future:
             labeled=np.arange(n_labeled),
             y=self.y[:n_labeled],
             coordinates=None if sample.coordinates is None else sample.coordinates[rows],
+            origin=None,
         )
 
 
