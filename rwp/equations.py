@@ -116,6 +116,7 @@ class UserEquation:
         values = self._evaluate(rows, y, theta)
         if not (fine := np.abs(values) < _LARGEST).all():
             row, column = np.argwhere(~fine)[0]
+            rows = self.problem.sample.user_rows[rows]
             raise ValueError(
                 f"The equation returned {values[row, column]:g} for row {rows[row]} of X with "
                 f"y = {y[row]:g}, at theta = {theta.tolist()}. It must be finite for every row of "

@@ -13,11 +13,12 @@ import numpy as np
 from rwp._solvers.newton import best_constant, separated_rows
 from rwp._solvers.root_lasso import solve_root_lasso
 from rwp._solvers.saddle import Saddle, minimize
-from rwp._solvers.saddle_terms import EuclideanNorm, MaxNorm, RampSum, SoftplusSum, Term
+from rwp._solvers.saddle_terms import EuclideanNorm, MaxNorm, RampSum, Term
 from rwp.data.units import centered, whiten
 from rwp.errors import NoFiniteOptimumError
 from rwp.free.forms import FreeForm
 from rwp.free.results import FreeFitResult
+from rwp.free.terms import WeightedRampSum, WeightedSoftplusSum
 from rwp.losses import LogisticLoss
 from rwp.problem import Problem
 
@@ -42,18 +43,20 @@ class PenalisedFit:
             problem.max_iter,
         )
         self._X, self._y = sample.X[sample.labeled], sample.y
+        self._sample, self._mass = sample, sample.mass
+        self._roots = np.sqrt(sample.relative_weights)
         self._mean, self._shift = np.zeros(self._X.shape[1]), 0.0
         if fit_intercept:
-            self._X, self._mean = centered(self._X)
+            self._X, self._mean = centered(self._X, sample.weights)
             if not loss.classification:
-                deviations, level = centered(self._y[:, None])
+                deviations, level = centered(self._y[:, None], sample.weights)
                 self._y, self._shift = deviations[:, 0], float(level[0])
-        self._moments = np.einsum("ij,ij->j", self._X, self._X) / len(self._y)
+        self._moments = np.einsum("i,ij,ij->j", self._mass, self._X, self._X)
         # Past this radius no gradient can outweigh the penalty.
         widths = np.sqrt(self._moments) @ np.abs(self.form.root)
         self._ceiling = float(np.linalg.norm(widths, self.form.order)) ** self.form.power
         # A gap this small is rounding, however near to 0 the value is.
-        self._floor = 1e-14 * float(loss.value(self._y, 0 * self._y).mean())
+        self._floor = 1e-14 * float(self._mass @ loss.value(self._y, 0 * self._y))
 
     def solve(self, radius: float, ridge: float = 0.0) -> FreeFitResult:
         """Return the robust fit."""
@@ -65,7 +68,8 @@ class PenalisedFit:
         weight = math.sqrt(radius) if form.power == 2 else radius * form.slope
         if form.power == 2 and radius > 0 and ridge == 0:
             # Centred rows and targets leave the intercept at 0.
-            found = solve_root_lasso(self._X @ form.root, self._y, weight, form.dual_order)
+            rows = self._roots[:, None] * self._X @ form.root
+            found = solve_root_lasso(rows, self._roots * self._y, weight, form.dual_order)
             if found and found.value - found.lower <= _MARGIN * self._tol * found.value:
                 found.value, found.lower = found.value**2, found.lower**2
                 return self._result(form.root @ found.theta, 0.0, found, radius, ridge)
@@ -90,17 +94,17 @@ class PenalisedFit:
         """
         if self.loss.differentiable:
             residuals = self.loss.residual(self._y, np.full(len(self._y), self._null_intercept()))
-            return float(self.form.balancing_radius(self._X, residuals))
+            return float(self.form.balancing_radius(self._X, residuals, self._mass))
         radius = self._ceiling
         while radius > 1e-6 * self._ceiling and not self.solve(radius / 2).coef.any():
             radius /= 2
         return radius
 
     def _null_intercept(self) -> float:
-        return best_constant(self.loss, self._y) if self._has_intercept else 0.0
+        return best_constant(self.loss, self._y, mass=self._mass) if self._has_intercept else 0.0
 
     def _objective(self, coef: np.ndarray, constant: float, weight: float, ridge: float) -> float:
-        fit = float(self.loss.value(self._y, self._X @ coef + constant).mean())
+        fit = float(self._mass @ self.loss.value(self._y, self._X @ coef + constant))
         power = self.form.power
         worst = (fit ** (1 / power) + weight * self.form.size(coef)) ** power
         return worst + ridge / 2 * float(coef @ coef)
@@ -110,11 +114,11 @@ class PenalisedFit:
         X, form, n = self._X, self.form, len(self._y)
         # The penalties' rows are whitened with the data's: they fix the directions that it lacks.
         reach = weight if form.power == 2 else weight / form.slope
-        blocks = [X, reach * math.sqrt(n) * form.inverse]
+        blocks = [self._roots[:, None] * X, reach * math.sqrt(n) * form.inverse]
         if ridge:
             blocks.append(math.sqrt(ridge * n) * np.eye(X.shape[1]))
         design = whiten(np.vstack(blocks), intercept=False)
-        Z, basis = design.Z[:n], design.basis
+        Z, basis = design.Z[:n] / self._roots[:, None], design.basis
         if self._has_intercept:
             Z = np.column_stack([Z, np.ones(n)])
             basis = np.column_stack([basis, np.zeros(len(basis))])
@@ -135,16 +139,18 @@ class PenalisedFit:
         return basis @ found.theta, float(found.theta[-1]) if self._has_intercept else 0.0, found
 
     def _loss_term(self, Z: np.ndarray) -> Term:
-        loss, y, n = self.loss, self._y, len(self._y)
+        loss, y, n, weights = self.loss, self._y, len(self._y), self._sample.relative_weights
         if self.form.power == 2:
-            rows = np.asarray(np.linalg.qr(np.column_stack([Z, y]) / math.sqrt(n), mode="r"))
+            rows = np.column_stack([Z, y]) * np.sqrt(self._mass)[:, None]
+            rows = np.asarray(np.linalg.qr(rows, mode="r"))
             return EuclideanNorm(rows[:, :-1], rows[:, -1], 1.0)
         if isinstance(loss, LogisticLoss):
-            return SoftplusSum(-y[:, None] * Z, np.zeros(n), 1 / n)
+            return WeightedSoftplusSum(weights, -y[:, None] * Z, np.zeros(n), 1 / n)
         if loss.ramp is None:  # The hinge, as a function of 1 − y·f.
-            return RampSum(-y[:, None] * Z, -np.ones(n), 1 / n, 0.0, 1.0)
+            return WeightedRampSum(weights, -y[:, None] * Z, -np.ones(n), 1 / n, 0.0, 1.0)
         low, high, steepness, weight = loss.ramp
-        return RampSum(-Z, -y, weight / n, low, high, steepness if loss.differentiable else np.inf)
+        steepness = steepness if loss.differentiable else np.inf
+        return WeightedRampSum(weights, -Z, -y, weight / n, low, high, steepness)
 
     def _run(self, terms: list[Term], penalty: np.ndarray, floor: float) -> Saddle:
         tol, floor = _MARGIN * self._tol, _MARGIN * floor
@@ -200,8 +206,8 @@ class PenalisedFit:
             allowed_gap=self._tol * found.value + self._floor,
             n_iter=found.n_iter,
             multiplier=multiplier,
-            flipped=np.zeros(len(self._y)),
-            shifts=shifts,
+            flipped=self._sample.by_user_label(np.zeros(len(self._y))),
+            shifts=None if shifts is None else self._sample.by_user_label(shifts),
             radius=radius,
             ridge=ridge,
             notes=(_NULL_NOTE,) if radius and not coef.any() else (),
@@ -218,7 +224,7 @@ class PenalisedFit:
             return 0.0 if radius else np.inf, np.zeros_like(self._X)
         size, slopes = form.size(coef), self.loss.derivative(self._y, f)
         if form.power == 2:
-            spread = math.sqrt(np.mean(slopes**2))
+            spread = math.sqrt(self._mass @ slopes**2)
             multiplier = size**2 + size * spread / (2 * math.sqrt(radius))
             lengths = math.sqrt(radius) * (slopes / spread if spread else np.ones(len(f)))
         else:
@@ -226,5 +232,5 @@ class PenalisedFit:
             multiplier, steep = form.slope * size, np.abs(slopes) >= form.slope
             if not (steep.any() and self.loss.attains_minimum):
                 return multiplier, None
-            lengths = radius * np.sign(slopes) * steep / steep.mean()
+            lengths = radius * np.sign(slopes) * steep / (self._mass @ steep)
         return multiplier, np.outer(lengths, form.steepest(coef))

@@ -6,7 +6,8 @@ import numpy as np
 
 from rwp._solvers.root_lasso import DUAL_ORDER
 from rwp.costs import Cost, MahalanobisCost, NormCost
-from rwp.data.units import whiten
+from rwp.data.sample import Sample
+from rwp.data.units import inverse_covariance_root
 from rwp.losses import HingeLoss, LogisticLoss, Loss, SquaredLoss
 
 
@@ -43,17 +44,21 @@ class FreeForm:
         return self.power == 2 and self.order == 2
 
     def balancing_radius(
-        self, X: np.ndarray, residuals: np.ndarray, target: np.ndarray | float = 0.0
+        self,
+        X: np.ndarray,
+        residuals: np.ndarray,
+        mass: np.ndarray,
+        target: np.ndarray | float = 0.0,
     ) -> np.ndarray:
         """Return, for each row of residuals, the radius whose penalty equals their gradient.
 
         ``target`` is the part of the mean of x · residual that a ridge balances.
         """
-        moments = residuals @ X / len(X) - target
+        moments = residuals * mass @ X - target
         gradient = np.linalg.norm(moments @ self.root, self.order, axis=-1)
         if self.power == 1:
             return gradient / self.slope
-        return gradient**2 / np.maximum(np.mean(residuals**2, axis=-1), 1e-300)
+        return gradient**2 / np.maximum(residuals**2 @ mass, 1e-300)
 
     def size(self, coef: np.ndarray) -> float:
         """Return the dual norm of ``coef``: the most that a move of length 1 adds to f."""
@@ -68,8 +73,9 @@ class FreeForm:
         return move / np.linalg.norm(move, self.order) @ self.inverse
 
 
-def free_form(loss: Loss, norm: Cost, X: np.ndarray) -> FreeForm:
-    """Return the closed form, or say why there is none. ``X`` holds all rows."""
+def free_form(loss: Loss, norm: Cost, sample: Sample) -> FreeForm:
+    """Return the closed form, or say why there is none."""
+    d = sample.X.shape[1]
     slope = _steepest_slope(loss)
     power = 2 if slope == np.inf else 1
     if not isinstance(norm, NormCost | MahalanobisCost):
@@ -90,8 +96,8 @@ def free_form(loss: Loss, norm: Cost, X: np.ndarray) -> FreeForm:
             'is not squared. Use one such as "euclidean", the default here, or support="pool".'
         )
     if isinstance(norm, NormCost):
-        return FreeForm(loss, slope, norm.order, np.eye(X.shape[1]), np.eye(X.shape[1]))
-    root = _mahalanobis_root(norm, X)
+        return FreeForm(loss, slope, norm.order, np.eye(d), np.eye(d))
+    root = _mahalanobis_root(norm, sample)
     return FreeForm(loss, slope, 2, root, np.linalg.inv(root))
 
 
@@ -108,10 +114,10 @@ def _steepest_slope(loss: Loss) -> float:
     )
 
 
-def _mahalanobis_root(cost: MahalanobisCost, X: np.ndarray) -> np.ndarray:
+def _mahalanobis_root(cost: MahalanobisCost, sample: Sample) -> np.ndarray:
     if cost.matrix is not None:
-        return cost.root(X.shape[1])
-    root = whiten(X, intercept=True).basis
+        return cost.root(sample.X.shape[1])
+    root = inverse_covariance_root(sample.X, sample.counts)
     if root.shape[1] < len(root):
         raise ValueError(
             "The rows' covariance is singular, so the default Mahalanobis cost is not defined on "

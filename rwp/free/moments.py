@@ -10,8 +10,8 @@ and gains without end if D < 0. So −R_n is the minimum over λ of the convex f
     λᵀ (mean(x·e) − t) + ‖w‖² mean(e²)/4 + D mean(σ²).
 
 The target t is 0 without a ridge. Means are inner products here: ``T`` stands for the rows and
-``E`` for the residuals, divided by √n, in any orthonormal coordinates. Each row of ``E`` is a
-separate problem, with its own coefficients.
+``E`` for the residuals, times the roots of their masses, in any orthonormal coordinates. Each
+row of ``E`` is a separate problem, with its own coefficients.
 """
 
 from typing import NamedTuple

@@ -44,7 +44,7 @@ class FreeProblem(Problem):
                 'With support="free", rows move to new points, which have no known features if '
                 'they are given by other coordinates. Leave those out, or use support="pool".'
             )
-        return free_form(self.loss, self.cost, self.sample.X)
+        return free_form(self.loss, self.cost, self.sample)
 
     @cached_property
     def _fitter(self) -> PenalisedFit:

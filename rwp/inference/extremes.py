@@ -37,8 +37,7 @@ class _Point(NamedTuple):
 def farthest(request: Request, radius: float, direction: np.ndarray) -> np.ndarray | None:
     """Return the coefficients with the greatest ``direction @ coef``, or None if unbounded."""
     search, basis = with_plans(request.problem).search, request.problem.design.basis
-    n, center = search.sample.n_labeled, request.pilot.coef
-    moves, mass = search.stay(), np.full(n, 1 / n)
+    center, moves, mass = request.pilot.coef, search.stay(), search.sample.mass
     point, multiplier = _evaluate(request, center, moves, mass), 0.0
 
     def mix_in(step: float) -> tuple[_Point, np.ndarray] | None:
@@ -55,7 +54,7 @@ def farthest(request: Request, radius: float, direction: np.ndarray) -> np.ndarr
             search, point.f, radius, tol=_TOL / 3, factor=influence, multiplier=multiplier
         )
         multiplier, offered = found.multiplier, found.plan.moves
-        offered_mass = found.plan.share / n
+        offered_mass = found.plan.share * search.sample.mass[offered.row]
         slope = search.loss.derivative(offered.label, point.f[offered.column])
         promise = -offered_mass @ (slope * influence[offered.column])
         promise -= request.ridge * point.coef @ basis @ response
@@ -129,7 +128,7 @@ def _evaluate(request: Request, coef: np.ndarray, moves: Moves, mass: np.ndarray
         # The mean at which z is centred is weighted by the curvature, so it moves with the model.
         own, h = f[sample.labeled], _THIRD_DERIVATIVE_STEP
         change = (loss.curvature(sample.y, own + h) - loss.curvature(sample.y, own - h)) / (2 * h)
-        change /= loss.curvature(sample.y, own).sum() + 1e-300
+        change *= sample.mass / (sample.mass @ loss.curvature(sample.y, own) + 1e-300)
         jacobian += scores.sum() * (Z[sample.labeled].T * change) @ Z[sample.labeled]
     basis, ridge = request.problem.design.basis, request.ridge
     moment = scores @ arrived - ridge * coef @ basis

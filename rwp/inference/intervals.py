@@ -30,6 +30,7 @@ def confidence_intervals(
     loss: str | Loss = "squared",
     cost: CostLike = None,
     coordinates: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
     fit_intercept: bool = True,
     ridge: float = 0.0,
     confidence_level: float = 0.95,
@@ -45,7 +46,8 @@ def confidence_intervals(
 
     Parameters
     ----------
-    {X, y, loss, cost, coordinates, fit_intercept, ridge}
+    {X, y, loss, cost, coordinates, sampling_weight}
+    {fit_intercept, ridge}
     confidence_level : float
         The probability with which each interval, taken alone, should cover its coefficient.
     n_resamples : int
@@ -79,9 +81,10 @@ def confidence_intervals(
         loss=loss,
         cost=cost,
         coordinates=coordinates,
+        sample_weight=sample_weight,
         fit_intercept=fit_intercept,
         n_jobs=n_jobs,
-    )
+    ).with_sampling_weights()
     return find_intervals(Request.of(problem, ridge, n_resamples, rng), confidence_level)
 
 

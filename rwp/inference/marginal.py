@@ -10,12 +10,12 @@ from scipy.special import chdtri
 from rwp.radius.bootstrap import prior_notes
 from rwp.radius.plausible import (
     degrees_of_freedom,
-    noise_of_rows,
     plausible_models,
+    sandwich_terms,
     source_of_draws,
     true_coefficients,
 )
-from rwp.radius.prior import fit_mode
+from rwp.radius.prior import effective_weights, fit_mode
 from rwp.radius.request import Request
 
 
@@ -43,18 +43,13 @@ class MarginalDraws:
             self.center = pilot.coef if has_fit else np.median(self._draws, axis=0)
             return
         design, y, loss = pilot.design, request.problem.sample.y, request.problem.loss
-        Z, ridge = design.Z, design.penalty(len(y) * request.ridge)
-        mode = fit_mode(
-            loss, Z, y, np.ones(len(y)), pilot.predictions @ Z / len(y), 0 * ridge, ridge
-        )
-        whitened = Z @ mode.root.T
-        leverage = np.minimum(mode.curvature * np.vecdot(whitened, whitened), 1 - 1e-12)
-        # `noise_of_rows` gives HC3's residuals, which together with a t law cover too often.
+        weights = effective_weights(request.problem.sample)
+        Z, ridge = design.Z, design.penalty(weights.sum() * request.ridge)
+        mode = fit_mode(loss, Z, y, weights, pilot.predictions @ Z / len(y), 0 * ridge, ridge)
+        # Undeflated, these are HC3's residuals, which together with a t law cover too often.
         # Fitted log-odds are too steep, which widens the sandwich without any correction.
-        slope = mode.slope * (1 - leverage) ** (1.0 if loss.classification else 0.5)
-        noise = noise_of_rows(slope, leverage, mode.dispersion * mode.curvature, mode.weights)
-        terms = whitened * noise[:, None]
-        terms -= terms.mean(axis=0)  # With a ridge, the slopes do not balance.
+        deflation = 1.0 if loss.classification else 0.5
+        terms, _, leverage = sandwich_terms(mode, Z @ mode.root.T, deflation)
         to_coef = mode.root[:, : design.basis.shape[1]] @ design.basis.T
         self.center, self._terms, self._most = pilot.coef, terms @ to_coef, len(y) - leverage.sum()
         factor = np.linalg.qr(terms, mode="r") @ to_coef

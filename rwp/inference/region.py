@@ -104,6 +104,7 @@ def confidence_region(
     loss: str | Loss = "squared",
     cost: CostLike = None,
     coordinates: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
     fit_intercept: bool = True,
     ridge: float = 0.0,
     confidence_level: float = 0.95,
@@ -117,7 +118,8 @@ def confidence_region(
 
     Parameters
     ----------
-    {X, y, loss, cost, coordinates, fit_intercept, ridge, confidence_level}
+    {X, y, loss, cost, coordinates, sampling_weight}
+    {fit_intercept, ridge, confidence_level}
     {n_resamples, rng, n_jobs}
 
     Returns
@@ -144,9 +146,10 @@ def confidence_region(
         loss=loss,
         cost=cost,
         coordinates=coordinates,
+        sample_weight=sample_weight,
         fit_intercept=fit_intercept,
         n_jobs=n_jobs,
-    )
+    ).with_sampling_weights()
     return find_region(Request.of(problem, ridge, n_resamples, rng), confidence_level)
 
 

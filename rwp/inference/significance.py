@@ -80,6 +80,7 @@ def profile_test(
     loss: str | Loss = "squared",
     cost: CostLike = None,
     coordinates: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
     fit_intercept: bool = True,
     ridge: float = 0.0,
     equation: Equation | None = None,
@@ -98,7 +99,8 @@ def profile_test(
     coef : array-like of shape (d,), or dict
         A dict may hold only some features, by name or, if ``X`` has no names, by position. The
         others are then refitted. With ``equation``, this is its θ.
-    {loss, cost, coordinates, fit_intercept, ridge, equation, n_resamples, rng, n_jobs}
+    {loss, cost, coordinates, sampling_weight}
+    {fit_intercept, ridge, equation, n_resamples, rng, n_jobs}
 
     Returns
     -------
@@ -127,9 +129,10 @@ def profile_test(
         loss=loss,
         cost=cost,
         coordinates=coordinates,
+        sample_weight=sample_weight,
         fit_intercept=fit_intercept and equation is None,
         n_jobs=n_jobs,
-    )
+    ).with_sampling_weights()
     request = Request.of(problem, ridge, n_resamples, rng)
     if equation is not None:
         return _assess_equation(request, equation, checked_theta(coef, "coef"))
@@ -248,6 +251,7 @@ def resample_profile(
     loss: str | Loss = "squared",
     cost: CostLike = None,
     coordinates: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
     fit_intercept: bool = True,
     ridge: float = 0.0,
     n_resamples: int = 199,
@@ -260,7 +264,8 @@ def resample_profile(
 
     Parameters
     ----------
-    {X, y, loss, cost, coordinates, fit_intercept, ridge}
+    {X, y, loss, cost, coordinates, sampling_weight}
+    {fit_intercept, ridge}
     n_resamples : int
     {rng, n_jobs}
 
@@ -281,8 +286,9 @@ def resample_profile(
         loss=loss,
         cost=cost,
         coordinates=coordinates,
+        sample_weight=sample_weight,
         fit_intercept=fit_intercept,
         n_jobs=n_jobs,
-    )
+    ).with_sampling_weights()
     request = Request.of(problem, ridge, n_resamples, rng)
     return request.rng.permutation(bootstrap_draws(request, thin=False).rough_values())

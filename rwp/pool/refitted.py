@@ -71,8 +71,8 @@ class RefittedEquation:
         search, (own_penalty, penalty) = self._problem.search, self._penalties
         loss, y, labeled = search.loss, search.sample.y, search.sample.labeled
         given, rows = values * self._scale, self._others[labeled]
-        f, mass = self._X @ given, np.full(len(y), 1 / len(y))
-        start = mass * (self._predictions - f[labeled]) @ rows
+        f, mass = self._X @ given, search.sample.mass
+        start = (self._predictions - f[labeled]) @ rows / len(y)
         refit = fit_weighted(loss, rows, y, mass, start, penalty=penalty, offset=f[labeled]).theta
         f = f + self._others @ refit
         weighted = rows.T * (mass * loss.curvature(y, f[labeled]))

@@ -24,18 +24,21 @@ def equation_draws(
 ) -> ProfileDraws:
     """Return the draws, at a θ of which ``n_fitted`` entries were fitted to the sample."""
     own, rng, count = table.own, request.rng, request.n_resamples
-    n, mean = len(own), own.mean(axis=0)
+    sample = equation.problem.sample
+    n, mass, mean = len(own), sample.mass, sample.mass @ own
     if n <= max(equation.size, n_fitted):
         raise ValueError(
             f"{n} labeled rows are too few to measure the noise of {equation.size} equations. "
             "Label more rows, or use fewer equations."
         )
-    terms, most = own - mean, n - max(n_fitted, 1)
+    # A heavy row draws the mean to itself, which leaves it only this share of its variance.
+    left = np.maximum(1 - 2 * mass + mass @ mass, 1e-14) / (1 - 1 / n)
+    terms, most = (own - mean) * (n * mass / np.sqrt(left))[:, None], n - max(n_fitted, 1)
     covariance = terms.T @ terms / most
     spread, axes = np.linalg.eigh(covariance)
     # Labeled rows may all lie on one side of a jump by chance. The other rows then show the noise.
     for j in np.flatnonzero(spread <= 1e-12 * spread[-1] + 1e-24):
-        spread[j] = (table.values @ axes[:, j]).var()
+        spread[j] = (table.values @ axes[:, j]).var() * n * (mass @ mass)
     errors = rng.standard_normal((count, len(spread))) @ (axes * np.sqrt(spread / n)).T
     freedom = degrees_of_freedom(np.vecdot(terms, terms), most)
     errors *= np.sqrt(freedom / rng.chisquare(freedom, (count, 1)))
@@ -64,7 +67,8 @@ def estimate_theta(equation: UserEquation, start: np.ndarray) -> tuple[np.ndarra
             f"start has {p} parameters, which {q} equation{'s' * (q > 1)} cannot determine. "
             "Return at least one column for each parameter."
         )
-    theta, misfit = fit_moments(equation.own, start)
+    weights = equation.problem.sample.relative_weights[:, None]
+    theta, misfit = fit_moments(lambda theta: weights * equation.own(theta), start)
     # Even with q = p, jumps may leave a part of a standard error in each equation.
     if chdtrc(q, misfit) >= _IMPLAUSIBLE:
         return theta, ()

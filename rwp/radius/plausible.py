@@ -54,17 +54,31 @@ def _wild_draws(request: Request, Z: np.ndarray, mode: Mode, count: int) -> np.n
     """Perturb the fit by a wild bootstrap of its residuals, and by the prior."""
     rng, whitened, weights = request.rng, Z @ mode.root.T, mode.weights
     influence = np.vecdot(whitened, whitened)
-    leverage = np.minimum(weights * mode.curvature * influence, 1 - 1e-12)
-    noise = noise_of_rows(mode.slope, leverage, mode.dispersion * mode.curvature, weights)
-    # With a ridge, the slopes do not balance.
-    terms = weights[:, None] * centered(whitened * noise[:, None], weights)[0]
+    terms, noise, leverage = sandwich_terms(mode, whitened)
     prior = mode.dispersion * mode.root @ mode.precision @ mode.root.T
     factor = _matrix_power(terms.T @ terms + prior, 0.5)
     errors = rng.standard_normal((count, len(factor))) @ factor @ mode.root
     if request.problem.fit_intercept:
         influence = np.maximum(influence - 1 / (weights @ mode.curvature), 0)
-    freedom = degrees_of_freedom((weights * noise) ** 2 * influence, len(Z) - leverage.sum())
+    freedom = degrees_of_freedom(noise**2 * influence, len(Z) - leverage.sum())
     return mode.theta + errors * np.sqrt(freedom / rng.chisquare(freedom, (count, 1)))
+
+
+def sandwich_terms(
+    mode: Mode, whitened: np.ndarray, deflation: float = 0.0
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return each row's term in the fit's error, its weighted noise, and its leverage.
+
+    ``whitened`` are the rows in the coordinates of ``mode.root``. The residuals are first
+    multiplied by 1 − leverage to the power ``deflation``.
+    """
+    weights = mode.weights
+    leverage = np.minimum(weights * mode.curvature * np.vecdot(whitened, whitened), 1 - 1e-12)
+    slope = mode.slope * (1 - leverage) ** deflation
+    noise = noise_of_rows(slope, leverage, mode.dispersion * mode.curvature, weights)
+    # With a ridge, the slopes do not balance.
+    terms = weights[:, None] * centered(whitened * noise[:, None], weights)[0]
+    return terms, weights * noise, leverage
 
 
 def noise_of_rows(

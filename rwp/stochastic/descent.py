@@ -216,7 +216,8 @@ class Descent:
         program, (search, design, *_) = self._program, self._problem
         floor = np.full(program.n_rows, -np.inf)
         gains, moves = search.best(design.Z @ x[:-1], max(float(x[-1]), 0.0), floor)
-        return float(x @ (program.linear + program.penalty @ x / 2) + gains.mean()), moves
+        worst = search.sample.mass @ gains
+        return float(x @ (program.linear + program.penalty @ x / 2) + worst), moves
 
     def solve(self, tol: float) -> Solution:
         """Take the steps, then bound the unsmoothed problem from both sides."""

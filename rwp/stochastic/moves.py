@@ -16,6 +16,7 @@ class AllowedMoves:
 
     def __init__(self, search: MoveSearch) -> None:
         self._search, sample = search, search.sample
+        self.weights, self.mass = sample.weights, sample.mass
         self._block = max(1, _BLOCK // sample.X.shape[1])
         side = np.zeros(len(sample.X))
         if search.loss.classification:

@@ -19,13 +19,22 @@ class GradientSampler:
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         counts = self._allowed.counts
-        rows = self._rng.choice(len(counts), self._batch_size, replace=False)
+        rows = self._draw_rows()
         levels = Levels(len(rows), self._base_size, self._rng)
         origins = rows[levels.owner]
         numbers = (self._rng.random(len(origins)) * counts[origins]).astype(np.intp)
         gradient = self._sum_of_ratios(x, rows, levels, numbers) / len(rows)
         gradient[-1] += self._program.radius
         return gradient
+
+    def _draw_rows(self) -> np.ndarray:
+        """Return a batch in which each row is expected as often as its mass says."""
+        rng, size, mass = self._rng, self._batch_size, self._allowed.mass
+        if self._allowed.weights is None:
+            return rng.choice(len(mass), size, replace=False)
+        # Evenly spaced points give each row its share to within one draw.
+        points = (rng.random() + np.arange(size)) / size
+        return np.searchsorted(np.cumsum(mass)[:-1], points, side="right")
 
     def _sum_of_ratios(
         self, x: np.ndarray, rows: np.ndarray, levels: Levels, numbers: np.ndarray

@@ -111,10 +111,11 @@ class SmoothedProgram:
             top = np.maximum.reduceat(gains, starts)
             weights = np.exp((gains - top[owner]) / self.smoothing)
             totals = np.add.reduceat(weights, starts)
-            value += float(np.sum(top + self.smoothing * np.log(totals)))
-            gradient += self.gradient(moves, f, weights / totals[owner] / len(counts))
+            mass = self.allowed.mass[first : first + size]
+            value += float(mass @ (top + self.smoothing * np.log(totals)))
+            gradient += self.gradient(moves, f, weights * (mass / totals)[owner])
         gradient[-1] += self.radius
-        return value / len(counts) + float(x[-1]) * self.radius, gradient
+        return value + float(x[-1]) * self.radius, gradient
 
     def gains(self, x: np.ndarray, moves: Moves) -> tuple[np.ndarray, np.ndarray]:
         """Return each move's prediction, and its loss − λ · cost: −∞ if the cost is infinite."""

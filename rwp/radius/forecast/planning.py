@@ -1,5 +1,7 @@
 """Forecasting δ* from one sample."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -87,6 +89,13 @@ def forecast_radius(
 def forecast(request: Request, confidence_level: float, sizes: Sizes | None) -> RadiusForecast:
     """Return the result of `forecast_radius` for a problem that is built already."""
     pairs = None if sizes is None else check_sizes(sizes)
+    request = replace(request, problem=request.problem.with_sampling_weights())
+    if request.problem.sample.weights is not None:
+        raise ValueError(
+            "A forecast takes all labels, old and new, to be on rows chosen at random, so it "
+            "cannot use sampling weights. Leave them out, or use select_radius for the δ* of the "
+            "labels at hand."
+        )
     if (count := request.problem.sample.n_labeled) < _LEAST_LABELS:
         raise ValueError(
             f"A forecast needs at least {_LEAST_LABELS} labeled rows, and there are {count}. "
