@@ -15,6 +15,8 @@ from .estimators.linear import SSLDRORegressor as SSLDRORegressor
 from .estimators.splitting import LabeledKFold as LabeledKFold
 from .estimators.splitting import add_unlabeled as add_unlabeled
 from .fit import solve as solve
+from .inference.audit import AuditResult as AuditResult
+from .inference.audit import audit as audit
 from .inference.intervals import confidence_intervals as confidence_intervals
 from .inference.region import ConfidenceRegion as ConfidenceRegion
 from .inference.region import confidence_region as confidence_region
@@ -50,6 +52,7 @@ from .montecarlo.scaling import ScalingResult as ScalingResult
 from .montecarlo.scaling import scaling_study as scaling_study
 from .path import RadiusPath as RadiusPath
 from .path import radius_path as radius_path
+from .plotting.comparison import plot_audit as plot_audit
 from .plotting.coverage import plot_coverage as plot_coverage
 from .plotting.forecast import plot_forecast as plot_forecast
 from .plotting.inference import plot_moves as plot_moves

@@ -6,6 +6,7 @@ Commands import the numerical libraries only when they run, so that `--help` ans
 import click
 
 from rwp import __version__
+from rwp.cli.audit import audit
 from rwp.cli.console import Group
 from rwp.cli.coverage import coverage
 from rwp.cli.fit import fit
@@ -18,7 +19,7 @@ from rwp.cli.scaling import scaling
 
 @click.group(
     cls=Group,
-    commands=[coverage, fit, plan, predict, profile, radius, scaling],
+    commands=[audit, coverage, fit, plan, predict, profile, radius, scaling],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="rwp")

@@ -167,7 +167,9 @@ def plot_moves(moves: pd.DataFrame, ax: Axes | None = None) -> Axes:
     'Linear prediction'
     """
     ax = axes_or_new(ax)
+    scale = moves.attrs.get("scale", "Linear prediction")
     moves = moves.assign(key=pd.factorize(moves["row"])[0])
+    moves["share"] = moves["mass"] / moves.groupby("key")["mass"].transform("sum")
     rows = moves.drop_duplicates("key").sort_values(["label", "before"])
     n = len(rows)
     rows = rows.assign(height=np.arange(n))
@@ -179,7 +181,7 @@ def plot_moves(moves: pd.DataFrame, ax: Axes | None = None) -> Axes:
     for to_pool, marker, words in kinds:
         color = next_color(ax)
         if not (part := drawn[drawn["to_pool"] == to_pool]).empty:
-            shade = [(color, alpha) for alpha in np.clip(n * part["mass"], 0.3, 1)]
+            shade = [(color, alpha) for alpha in np.clip(part["share"], 0.3, 1)]
             ax.hlines(part["height"], part["before"], part["after"], shade, linewidth=0.7)
             ax.plot(part["after"], part["height"], marker, color=color, markersize=2.5, label=words)
     groups = rows.groupby("label")["height"].median()
@@ -188,7 +190,7 @@ def plot_moves(moves: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax.set_yticks(ticks.to_numpy(), labels)
     ax.grid(visible=False, axis="y")
     share = f" (one move in {step} is drawn)" * (step > 1)
-    ax.set(xlabel=f"Linear prediction{share}", ylabel="Labeled rows, in order of label")
+    ax.set(xlabel=f"{scale}{share}", ylabel="Labeled rows, in order of label")
     ax.set_ylim(-0.03 * n - 0.5, 1.15 * n)
     ax.legend(loc="upper center", ncols=3, handletextpad=0, columnspacing=0.4, fontsize="small")
     return ax

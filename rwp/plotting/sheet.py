@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from rwp._docs import documented
 from rwp.costs import name_cost
 from rwp.errors import NoFiniteOptimumError
+from rwp.inference.audited import linear_model
 from rwp.inference.worst_case import loss_curve, worst_case_moves
 from rwp.path import RadiusPath, default_radii
 from rwp.plotting.inference import plot_moves, plot_profile_law, plot_worst_case_curve
@@ -124,7 +125,7 @@ def _curves(model: Any, problem: PoolProblem, ax: Axes) -> None:
         fits["Ordinary fit"] = problem.fit(0.0)
     radii = 3 * model.radius_ * np.linspace(0, 1, 31) ** 2 if 0 < model.radius_ < np.inf else None
     for label, fit in fits.items():
-        curve = loss_curve(problem, fit.coef, fit.intercept, radii)
+        curve = loss_curve(linear_model(problem, fit.coef, fit.intercept), radii)
         radii = curve["radius"]
         plot_worst_case_curve(curve, ax, label=label)
     _mark_radius(model, ax)

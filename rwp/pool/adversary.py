@@ -9,9 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rwp._search.queries import Query, Records
 from rwp._search.search import Moves, MoveSearch
 from rwp._solvers.restricted import Plan
 from rwp._solvers.working_set import MAX_ITER
+from rwp.losses import Loss
+
+_FACTOR_ALONE = (1.0, 1.0, 1.0, 0.0)
 
 
 class Attack(NamedTuple):
@@ -43,14 +47,15 @@ def attack(
 ) -> Attack:
     """Maximise the mean score of `MoveSearch.best` at a mean cost of at most ``radius``.
 
-    ``multiplier`` is a first guess. ``tol`` is relative to the gain over staying in place.
+    An ``f`` of shape (classes, N) holds the scores themselves, and the search's labels number its
+    lines. ``multiplier`` is a first guess. ``tol`` is relative to the gain over staying in place.
     """
-    stay, loss = search.stay(), search.loss
+    stay, mass = search.stay(), search.sample.mass
     if factor is None:
-        own = loss.value(stay.label, f[stay.column])
+        own = scores(search.loss, f, stay.label, stay.column)
     else:
-        own = factor[stay.column] * loss.residual(stay.label, f[stay.column])
-    cheap, dear = _Reply(stay, float(own.mean()), 0.0), None
+        own = factor[stay.column] * search.loss.residual(stay.label, f[stay.column])
+    cheap, dear = _Reply(stay, base := float(mass @ own), 0.0), None
     if radius == 0:
         return Attack(_mix(cheap, None, radius), cheap.score, np.inf, True, 0)
     best = Attack(_mix(cheap, None, radius), np.inf, multiplier, False, 0)
@@ -62,8 +67,8 @@ def attack(
         cheap, dear = (reply, dear) if reply.cost <= radius else (cheap, reply)
         plan = _mix(cheap, dear, radius)
         # A dear reply's gains are small differences of large scores and charges.
-        rounding = 1e-14 * (np.abs(own).mean() + (0.0 if dear is None else abs(dear.score)))
-        certified = best.upper - plan.bound <= tol * (best.upper - own.mean()) + rounding
+        rounding = 1e-14 * (mass @ np.abs(own) + (0.0 if dear is None else abs(dear.score)))
+        certified = best.upper - plan.bound <= tol * (best.upper - base) + rounding
         best = best._replace(plan=plan, certified=bool(certified), n_iter=n_iter)
         if certified:
             break
@@ -74,16 +79,37 @@ def attack(
     return best
 
 
+def scores(loss: Loss, f: np.ndarray, labels: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Return the loss of each label at its row, from predictions or from a table by class."""
+    return loss.value(labels, f[rows]) if f.ndim == 1 else f[labels.astype(int), rows]
+
+
+def _best_by_class(
+    search: MoveSearch, table: np.ndarray, multiplier: float, floor: np.ndarray
+) -> tuple[np.ndarray, Moves]:
+    """Do what `MoveSearch.best` does, for any number of classes whose scores are given."""
+    y, labeled, zeros = search.sample.y, search.sample.labeled, np.zeros(table.shape[1])
+    records = Records(floor.copy(), np.full(len(y), -1), np.empty(len(y)))
+    for label in np.unique(y):
+        query = Query(table[int(label)], zeros, _FACTOR_ALONE, multiplier, labeled[y != label])
+        search.finder.improve(records, y == label, query)
+    rows = np.flatnonzero(records.column >= 0)
+    return records.gain, Moves(rows, records.column[rows], records.cost[rows], y[rows], y[rows])
+
+
 def _reply(
     search: MoveSearch, f: np.ndarray, multiplier: float, own: np.ndarray, factor: np.ndarray | None
 ) -> _Reply:
-    gains, found = search.best(f, multiplier, own, factor)
-    n = len(own)
+    if f.ndim == 1:
+        gains, found = search.best(f, multiplier, own, factor)
+    else:
+        gains, found = _best_by_class(search, f, multiplier, own)
+    n, mass = len(own), search.sample.mass
     chosen = np.arange(n)
     chosen[found.row] = n + np.arange(len(found.row))
-    cost = float(found.cost.sum()) / n
+    cost = float(mass[found.row] @ found.cost)
     return _Reply(
-        search.stay().join(found).take(chosen), float(gains.mean()) + multiplier * cost, cost
+        search.stay().join(found).take(chosen), float(mass @ gains) + multiplier * cost, cost
     )
 
 
