@@ -45,3 +45,13 @@ def report(title: str, facts: Sequence[tuple[str, str]], notes: Sequence[str] = 
     for note in notes:
         lines += ["", textwrap.fill(note, 88, initial_indent="  ", subsequent_indent="  ")]
     return Summary("\n".join(lines))
+
+
+def table(title: str, heads: Sequence[str], rows: Sequence[Sequence[str]]) -> Summary:
+    """Lay out a title and columns: the first to the left, and the others to the right."""
+    first, *others = (max(map(len, column)) for column in zip(heads, *rows, strict=True))
+    lines = [
+        "  ".join(["", name.ljust(first), *map(str.rjust, cells, others)]).rstrip()
+        for name, *cells in (heads, *rows)
+    ]
+    return Summary("\n".join([title, *lines]))

@@ -1,6 +1,7 @@
 """`rwp fit`: fit a robust linear or logistic model."""
 
 import math
+import shlex
 import warnings
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -14,6 +15,7 @@ from rwp.cli.console import Command, announce_compilation, echo, print_json
 from rwp.cli.outputs import OutputFile, protect_inputs
 from rwp.cli.radius import radius_json, selection_json, settings_json
 from rwp.errors import NullRadiusWarning
+from rwp.io.wording import quote
 
 
 class _NumberOr(click.ParamType):
@@ -53,6 +55,12 @@ class _NumberOr(click.ParamType):
     help="Add this times half the squared length of the coefficients to the loss; auto chooses "
     "it for prediction.  [default: auto with --radius auto and the pool, else 0]",
 )
+@click.option(
+    "--class-weight",
+    type=click.Choice(["balanced"]),
+    help="Give every class the same total weight. Probabilities are then those of equally common "
+    "classes.",
+)
 @click.option("--save", type=OutputFile(".json"), help="Write the model to this .json file.")
 @click.option(
     "--plot",
@@ -67,6 +75,7 @@ def fit(
     source: options.Source,
     radius: float | str,
     ridge: float | str | None,
+    class_weight: str | None,
     save: Path | None,
     plot: Path | None,
     support: str,
@@ -78,10 +87,11 @@ def fit(
 
     The model has the least worst-case loss when the labeled rows may move onto other rows, keeping
     their labels, at a mean cost of at most the radius. FILE is CSV or TSV (plain or compressed),
-    xlsx or Parquet.
+    xlsx or Parquet. Each of three or more classes is fitted against the rest.
     """
     from rwp.cli.dataset import load_dataset
     from rwp.estimators.linear import SSLDROClassifier, SSLDRORegressor
+    from rwp.estimators.summary import summarize
     from rwp.io.model_file import save_model
 
     protect_inputs([source.file, source.unlabeled], [save, plot])
@@ -90,7 +100,14 @@ def fit(
     if radius == "rwp":
         method.check_profile()
     data = load_dataset(source, form, method.seed, method.loss, needs_pool=support == "pool")
-    echo(data.summary(), err=as_json)
+    if class_weight is not None and data.task == "regression":
+        raise click.UsageError("--class-weight needs classes, but the task is regression.")
+    if plot is not None and len(classes := data.classes or []) > 2:
+        raise click.UsageError(
+            f"--plot draws one fit, and {quote(data.target)} has {len(classes)} classes. To draw "
+            f"one against the rest, add --positive {quote(classes[0])}."
+        )
+    echo(data.summary(with_notes=as_json), err=as_json)  # Else they follow the coefficients.
     data = data.screened(method)
     estimator = SSLDRORegressor if data.task == "regression" else SSLDROClassifier
     model = estimator(
@@ -106,10 +123,12 @@ def fit(
         n_resamples=method.n_resamples,
         random_state=method.seed,
     )
+    if class_weight is not None:
+        model.set_params(class_weight=class_weight)
     if not as_json:
         warnings.simplefilter("ignore", NullRadiusWarning)  # The summary has the same note.
     with announce_compilation():
-        model.fit(data.X, data.y)
+        model.fit(data.X, data.y, sample_weight=data.weights)
 
     if save is not None:
         save_model(_for_saving(model, data, method), save)
@@ -124,8 +143,9 @@ def fit(
         echo(f"Drew the fit in {plot}.", err=as_json)
 
     result = data.as_json() | settings_json(method, data.task, support) | _model_json(model)
-    model.notes_ = ()  # They are about columns that were encoded already.
-    sections: list[str] = [model.summary()]
+    result["class_weight"] = class_weight
+    model.notes_ = data.notes  # The model saw only columns that were encoded already.
+    sections: list[str] = [summarize(model, _wording(source, data))]
     if data.truth is not None:
         from rwp.cli.examples import compare_with_ridge
 
@@ -138,12 +158,27 @@ def fit(
         echo("\n" + "\n\n".join(sections))
 
 
+def _wording(source: options.Source, data: Any) -> Any:
+    from rwp.estimators.summary import Wording
+
+    given = f"--example {source.example}"
+    if source.example is None:
+        given = shlex.join([str(source.file), "--target", data.target])
+    return Wording(
+        target=quote(data.target),
+        classes=data.classes,
+        all_coefficients="--json and --save have them all",
+        how_chosen="--json",
+        evaluation=f"rwp evaluate {given if given.isprintable() else 'FILE --target COLUMN'}",
+    )
+
+
 def _for_saving(model: Any, data: Any, method: options.Method) -> Any:
     """Return the model in terms of the file's own columns."""
     from rwp.io.saved_model import SavedModel
 
     saved = SavedModel.from_estimator(model)
-    classes = saved.classes
+    classes = data.sides or saved.classes
     if classes is not None and all(isinstance(c, float) and c.is_integer() for c in classes):
         classes = tuple(map(int, classes))
     about = {
@@ -151,13 +186,20 @@ def _for_saving(model: Any, data: Any, method: options.Method) -> Any:
         **settings_json(method, data.task, model.support),
         **saved.about,
     }
-    about["cost"] = model.tuning_.cost_name
+    about["cost"] = getattr(model, "estimators_", [model])[0].tuning_.cost_name
     return replace(saved, schema=data.schema, classes=classes, about=about)
 
 
 def _model_json(model: Any) -> dict[str, Any]:
+    """Return the fit. With several classes, each value becomes a list with one for each."""
     import numpy as np
 
+    if hasattr(model, "estimators_"):
+        parts = list(map(_model_json, model.estimators_))
+        joined: dict[str, Any] = {key: [part[key] for part in parts] for key in parts[0]}
+        for key in "coef", "effects":
+            joined[key] = {name: [part[key][name] for part in parts] for name in parts[0][key]}
+        return joined | {"hidden_labels": None}
     tuning = model.tuning_
     certificate = ("value", "lower", "upper", "gap", "status", "n_iter", "notes")
     return {
@@ -169,6 +211,7 @@ def _model_json(model: Any) -> dict[str, Any]:
         "tuning": {"method": tuning.method, "chosen": tuning.chosen, "notes": tuning.notes},
         "intercept": np.ravel(model.intercept_)[0],
         "coef": dict(zip(model.schema_.names, model.coef_.ravel(), strict=True)),
+        "effects": dict(zip(model.schema_.names, model.effects_.ravel(), strict=True)),
         "selection": None if model.selection_ is None else selection_json(model.selection_),
         "solution": {name: getattr(model.solution_, name) for name in certificate},
         "hidden_labels": None,

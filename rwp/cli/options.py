@@ -35,6 +35,8 @@ class Source:
     example: str | None = None
     unlabeled: Path | None = None
     task: str | None = None
+    positive: str | None = None
+    weights: str | None = None
     drop: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
@@ -162,7 +164,15 @@ source_options = _group(
     click.option(
         "--task",
         type=click.Choice(["regression", "classification"]),
-        help="By default, a target with two values means classification.",
+        help="By default, a target of text or of two values means classification.",
+    ),
+    click.option(
+        "--positive", metavar="CLASS", help="Take this class against all the others, as two."
+    ),
+    click.option(
+        "--weights",
+        metavar="COLUMN",
+        help="A column with each labeled row's weight. It is no feature.",
     ),
     columns_option("--drop", "Leave a column out."),
     columns_option("--keep", "Use a column that looks like an identifier."),

@@ -33,7 +33,8 @@ def predict(
     """Predict every row of FILE with a MODEL from `rwp fit --save`.
 
     Columns are matched by name, and others are ignored. The output is CSV with each row's number
-    in FILE, its prediction and, for a logistic model, the probability of the positive class.
+    in FILE, its prediction and, for a logistic model, the probability of the positive class. With
+    more classes it is that of the predicted one, and a column for each class follows.
     """
     from rwp.io.model_file import load_model
     from rwp.io.readers import read_table
@@ -53,14 +54,17 @@ def predict(
     model.schema.read(table, notes)
     refuse_stray_new_rows(table, names)
     columns: dict[str, list[Any]] = {"row": table.columns[0].values.index.tolist()}
+    binary = len(model.classes or ()) == 2
+    by_class = [] if binary else [f"probability={label}" for label in model.classes or ()]
     for column in map(table.__getitem__, copy):
-        name = f"{column.name} (input)" if column.name in _OWN_COLUMNS else column.name
+        name = column.name + " (input)" * (column.name in (*_OWN_COLUMNS, *by_class))
         columns[name] = column.cells
     columns["prediction"] = model.predict(table).tolist()
-    binary = len(model.classes or ()) == 2
     if model.has_probabilities:
         chances = model.predict_proba(table)
         columns["probability"] = (chances[:, 1] if binary else chances.max(axis=1)).tolist()
+        for name, each in zip(by_class, chances.T, strict=False):
+            columns[name] = each.tolist()
 
     task = "regression" if model.classes is None else "classification"
     positive = f"; {quote(str(model.classes[1]))} is positive" if model.classes and binary else ""

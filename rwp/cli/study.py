@@ -83,7 +83,7 @@ class Population:
 
         columns: dict[str, Any] = {k: getattr(self, k) for k in ("drop", "keep", "categorical")}
         source = options.Source(file=self.population, target=self.target, **columns)
-        data = load_dataset(source, form, 0, loss, needs_pool=False)
+        data = load_dataset(source, form, 0, loss, needs_pool=False, has_task_option=False)
         if missing := data.y.isna().sum():
             raise ValueError(
                 f"A population needs a label in every row, and {data.origin} lacks {missing:,}. "

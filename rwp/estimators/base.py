@@ -11,7 +11,17 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from rwp.data.sample import Sample, aligned, as_sample, column_names, split_labels, unmasked
+from rwp.data.sample import (
+    Sample,
+    aligned,
+    as_sample,
+    check_length,
+    checked_weights,
+    column_names,
+    split_labels,
+    unmasked,
+)
+from rwp.estimators.classes import find_classes
 from rwp.io.learning import learn_features
 from rwp.io.links import class_probabilities, likeliest
 from rwp.io.schema import Schema
@@ -24,27 +34,50 @@ def checked_sample(
     *,
     classification: bool,
     coordinates: Any = None,
+    sample_weight: Any = None,
+    class_weight: Any = None,
     reset: bool = True,
 ) -> Sample:
-    """Return the `checked_features` with their labels."""
-    y = aligned(y, X)
+    """Return the `checked_features` with their labels and weights.
+
+    With three or more classes, a label is its position among the sample's ``classes``.
+    """
+    y, weights, classes = aligned(y, X), aligned(sample_weight, X, "sample_weight"), None
+    X, is_labeled = _validated(estimator, X, reset=reset), split_labels(y)[0]
+    check_length(np.shape(X)[0], len(is_labeled))
+    if weights is not None and is_labeled.any():
+        labeled_weights, weights = checked_weights(weights, is_labeled), np.ones(len(is_labeled))
+        weights[is_labeled] = labeled_weights
+    features = _features(estimator, X, y, weights, reset=reset)
+    if classification and is_labeled.any():
+        names, positions, weights = find_classes(y, weights, class_weight)
+        if len(names) > 2:
+            y, classes = positions, names
     sample = as_sample(
-        checked_features(estimator, X, y, reset=reset),
+        features,
         y,
-        classification=classification,
+        classification=classification and classes is None,
         coordinates=aligned(coordinates, X, "coordinates"),
+        sample_weight=weights,
     )
     return replace(
-        sample, names=tuple(estimator.schema_.names) if estimator.schema_.named else None
+        sample,
+        classes=sample.classes if classes is None else classes,
+        names=tuple(estimator.schema_.names) if estimator.schema_.named else None,
     )
 
 
 def checked_features(estimator: Any, X: ArrayLike, y: Any = None, *, reset: bool) -> np.ndarray:
     """Return the features of ``X``. With ``reset``, first learn how its columns become features."""
-    X = _validated(estimator, X, reset=reset)
+    return _features(estimator, _validated(estimator, X, reset=reset), y, None, reset=reset)
+
+
+def _features(
+    estimator: Any, X: Any, y: Any, weights: np.ndarray | None, *, reset: bool
+) -> np.ndarray:
     if not reset:
         return estimator.schema_.encode(X)
-    estimator.schema_, features, notes = learn_features(X, y)
+    estimator.schema_, features, notes = learn_features(X, y, weights)
     estimator.notes_ = tuple(notes)
     return features
 
@@ -85,7 +118,8 @@ class LinearModel(BaseEstimator):
     def _linear_prediction(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self, "coef_")
         values = self.schema_.read(_validated(self, X, reset=False))
-        return self.schema_.combine(values, self.coef_.ravel()) + self.intercept_
+        coef = self.coef_.T if self.coef_.size > self.coef_.shape[-1] else self.coef_.ravel()
+        return self.schema_.combine(values, coef) + self.intercept_
 
     def _score(
         self, metric: Callable[..., float], X: ArrayLike, y: ArrayLike, weight: ArrayLike | None
@@ -101,7 +135,7 @@ class LinearModel(BaseEstimator):
 
 
 class LinearClassifier(ClassifierMixin, LinearModel):
-    """A `LinearModel` of two ``classes_``, of which the second is the positive one."""
+    """A `LinearModel` of ``classes_``. Of two, the second is the positive one."""
 
     classes_: np.ndarray
 
@@ -111,15 +145,18 @@ class LinearClassifier(ClassifierMixin, LinearModel):
         return tags
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
-        """Return the linear prediction: the positive class's log-odds, with the logistic loss."""
+        """Return the positive class's score, or each one's of three or more classes.
+
+        With the logistic loss, a score is the class's log-odds against the rest.
+        """
         return self._linear_prediction(X)
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        """Return the probability of each of ``classes_``, in shape (rows, 2)."""
+        """Return the probability of each of ``classes_``, in shape (rows, classes)."""
         return class_probabilities(self.decision_function(X))
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """Return the likelier class."""
+        """Return the likeliest class."""
         scores = self.decision_function(X)
         return self.classes_[likeliest(scores)]
 

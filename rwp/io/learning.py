@@ -1,13 +1,13 @@
 """Decide what each column is, and learn its fill or its categories from all rows.
 
-Of the target, only which rows are labeled counts, never the labels.
+Of the target, only which rows are labeled counts, and how often, never the labels.
 """
 
 import re
 import warnings
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,7 @@ from rwp.data.sample import (
     column_names,
     split_labels,
 )
+from rwp.data.units import median
 from rwp.io.column import Column
 from rwp.io.conversion import conversion_notes, date_order, to_numbers
 from rwp.io.schema import Categories, Quantity, Schema, frame_table, holds_numbers
@@ -31,12 +32,34 @@ MAX_CATEGORIES = 100
 RARE_SHARE = 0.01
 # With fewer labeled rows than this, a 0/1 feature's coefficient only repeats their noise.
 FEW_LABELS = 3
+_BLOCK_CELLS = 2**16  # Columns are sorted in blocks that stay in the cache.
 _IDENTIFIER = re.compile(
     # What pandas, R and Spark call a row index when they save it.
     r"(?i:|unnamed: ?\d+(\.\d+)?|__index_level_\d+__|index|level_0|\.\.\.1|row\.?names"
     # What people call one: id, patient_id, PassengerId.
     r"|idx|#|uuid|(.*[\W_])?id)|.*[a-z]I[dD]"
 )
+
+
+class Rows(NamedTuple):
+    """Which rows are labeled, and how often each counts. None is once."""
+
+    labeled: np.ndarray
+    counts: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, labeled: np.ndarray, weights: np.ndarray | None) -> Self:
+        """Take whole weights for repeats. Others have no unit, so a row then counts once."""
+        if weights is None:
+            return cls(labeled)
+        counts = np.where(labeled, weights, 1.0)
+        counts = np.sign(counts) if (counts % 1).any() else counts
+        return cls(labeled, None if (counts == 1).all() else counts)
+
+    @property
+    def labels(self) -> np.ndarray:
+        """How many labels each row stands for."""
+        return self.labeled * (1.0 if self.counts is None else self.counts)
 
 
 def choose_columns(
@@ -87,7 +110,7 @@ def _hardly_repeats(column: Column) -> bool:
 def learn_schema(
     kinds: Mapping[str, str],
     tables: Sequence[Table],
-    labeled: np.ndarray,
+    rows: Rows,
     notes: list[str],
     problems: list[str],
 ) -> Schema:
@@ -97,19 +120,19 @@ def learn_schema(
     for (name, kind), *columns in zip(kinds.items(), *selected, strict=True):
         with gathering(problems):
             if kind != "category":
-                features.append(_quantity(name, kind, columns, labeled, notes))
-            elif feature := _categories(name, columns, labeled, notes):
+                features.append(_quantity(name, kind, columns, rows, notes))
+            elif feature := _categories(name, columns, rows, notes):
                 features.append(feature)
     refuse(problems)
     if not features:
         raise ValueError(" ".join([f"{tables[0].source} has no feature columns.", *notes]))
     schema = Schema(tuple(features), missing=tables[0].columns[0].form.missing)
-    check_shape(len(labeled), len(schema.names))  # Encoding can take 100 times the memory.
+    check_shape(len(rows.labeled), len(schema.names))  # Encoding can take 100 times the memory.
     return schema
 
 
 def _quantity(
-    name: str, kind: str, columns: Sequence[Column], labeled: np.ndarray, notes: list[str]
+    name: str, kind: str, columns: Sequence[Column], rows: Rows, notes: list[str]
 ) -> Quantity:
     first, quoted = columns[0], quote(name)
     feature = Quantity(name, kind)
@@ -125,19 +148,22 @@ def _quantity(
     values = np.concatenate([feature.values(column, remedy) for column in columns])
     notes += conversion_notes(first, kind)
     markers = sorted({word for each in columns if kind == "number" for word in each.markers})
-    return _with_fill(feature, values, labeled, notes, markers)
+    return _with_fill(feature, values, rows, notes, markers)
 
 
 def _with_fill(
     feature: Quantity,
     values: np.ndarray,
-    labeled: np.ndarray,
+    rows: Rows,
     notes: list[str],
     markers: Sequence[str] = (),
 ) -> Quantity:
-    gaps, known = np.isnan(values), values[np.isfinite(values)]
-    marked = min(gaps[labeled].sum(), (~gaps[labeled]).sum()) >= FEW_LABELS
-    fill = float(np.median(known, overwrite_input=True)) if len(known) else 0.0
+    gaps, known, labels, counts = np.isnan(values), np.isfinite(values), rows.labels, rows.counts
+    marked = min(labels @ gaps, labels @ ~gaps) >= FEW_LABELS
+    if counts is not None:
+        known &= counts > 0
+        counts = counts[known]
+    fill = median(values[known], counts) if known.any() else 0.0
     feature = replace(feature, fill=fill, indicator=bool(marked))
     if gaps.any():
         notes.append(feature.filled(int(gaps.sum()), markers))
@@ -150,7 +176,7 @@ def commonest(text: pd.Categorical) -> list[str]:
 
 
 def _categories(
-    name: str, columns: Sequence[Column], labeled: np.ndarray, notes: list[str]
+    name: str, columns: Sequence[Column], counted: Rows, notes: list[str]
 ) -> Categories | None:
     first, quoted = columns[0], quote(name)
     text = pd.api.types.union_categoricals([column.text for column in columns])
@@ -163,10 +189,10 @@ def _categories(
         [word if word in apart else spellings.get(word, "") for word in text.categories]
     )
     rows, labels = (
-        pd.Series(np.bincount(codes, minlength=len(words)), words).groupby(level=0).sum()
-        for codes in (text.codes, text.codes[labeled])
+        pd.Series(np.bincount(text.codes, counts, len(words)), words).groupby(level=0).sum()
+        for counts in (counted.counts, counted.labels)
     )
-    common = rows.index[(rows >= RARE_SHARE * len(text)) | (labels >= FEW_LABELS)]
+    common = rows.index[(rows >= RARE_SHARE * rows.sum()) | (labels >= FEW_LABELS)]
     ranked = sorted(common, key=lambda word: (-labels[word], -rows[word]))
     kept = sorted(ranked[:MAX_CATEGORIES])
     rare = list(rows.index.difference(kept))
@@ -200,7 +226,9 @@ def _categories(
     return feature
 
 
-def learn_features(X: Any, y: Any = None) -> tuple[Schema, np.ndarray, list[str]]:
+def learn_features(
+    X: Any, y: Any = None, weights: np.ndarray | None = None
+) -> tuple[Schema, np.ndarray, list[str]]:
     """Return the schema of a frame or an array, its features, and notes on what was done."""
     frame, given, notes = as_pandas(X), column_names(X), list[str]()
     if frame is None:
@@ -211,16 +239,34 @@ def learn_features(X: Any, y: Any = None) -> tuple[Schema, np.ndarray, list[str]
     n_rows, width = np.shape(X)
     labeled = np.ones(n_rows, dtype=bool) if y is None else split_labels(aligned(y, frame))[0]
     check_length(n_rows, len(labeled))
-    names = given or [f"x{j}" for j in range(width)]
+    names, rows = given or [f"x{j}" for j in range(width)], Rows.of(labeled, weights)
     if isinstance(X, np.ndarray):
-        columns = zip(names, X.T, strict=True)
-        features = tuple(_with_fill(Quantity(n), v, labeled, notes) for n, v in columns)
+        fills = _medians(X) if rows.counts is None else np.full(width, np.nan)
+        features = tuple(
+            Quantity(name, "number", fill)
+            if fill == fill
+            else _with_fill(Quantity(name), X[:, j], rows, notes)
+            for j, (name, fill) in enumerate(zip(names, fills.tolist(), strict=True))
+        )
         schema = Schema(features, named=given is not None)
-    else:
-        X, problems = frame_table(frame, given), list[str]()
-        kinds = choose_columns(X, notes, problems)
-        schema = learn_schema(kinds, [X], labeled, notes, problems)
-    return schema, schema.encode(X), notes
+        return schema, schema.encode(X) if np.isnan(fills).any() else X, notes
+    table, problems = frame_table(frame, given), list[str]()
+    kinds = choose_columns(table, notes, problems)
+    schema = learn_schema(kinds, [table], rows, notes, problems)
+    return schema, schema.encode(table), notes
+
+
+def _medians(X: np.ndarray) -> np.ndarray:
+    """Return each column's median, or NaN if it has a value that is not finite."""
+    (n_rows, width), medians = X.shape, np.empty(X.shape[1])
+    step = max(_BLOCK_CELLS // n_rows, 1)
+    for start in range(0, width, step):
+        block = X[:, start : start + step].T.copy()
+        block.sort()
+        middle = block[:, (n_rows - 1) // 2] / 2 + block[:, n_rows // 2] / 2
+        is_finite = np.isfinite(block[:, 0]) & np.isfinite(block[:, -1])
+        medians[start : start + step] = np.where(is_finite, middle, np.nan)
+    return medians
 
 
 def _without_identifiers(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:

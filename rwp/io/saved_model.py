@@ -54,21 +54,19 @@ class SavedModel:
     @classmethod
     def from_estimator(cls, model: Any) -> "SavedModel":
         """Take the model from a fitted `SSLDRORegressor` or `SSLDROClassifier`."""
-        if not (hasattr(model, "coef_") and hasattr(model, "radius_")):
-            raise ValueError(
-                "model must be a fitted SSLDRORegressor or SSLDROClassifier; got a "
-                f"{type(model).__name__} with no robust fit. Call its fit method first. It takes "
-                "text, dates and gaps without a pipeline."
-            )
+        if not hasattr(model, "solution_"):
+            raise ValueError(_why_not_saved(model))
+        several = len(getattr(model, "classes_", ())) > 2
+        radii = [float(each) if np.isfinite(each) else "inf" for each in np.ravel(model.radius_)]
         return cls(
             schema=model.schema_,
-            coef=np.ravel(model.coef_),
-            intercept=float(np.ravel(model.intercept_)[0]),
+            coef=model.coef_.T.copy() if several else np.ravel(model.coef_),
+            intercept=model.intercept_.copy() if several else float(np.ravel(model.intercept_)[0]),
             classes=tuple(model.classes_.tolist()) if hasattr(model, "classes_") else None,
-            link="logit" if hasattr(model, "predict_proba") else model._link,
+            link="logit" if hasattr(model, "predict_proba") else model._fitted.loss.link,
             about={
                 "rwp": __version__,
-                "radius": float(model.radius_) if np.isfinite(model.radius_) else "inf",
+                "radius": radii if several else radii[0],
                 "standardized": bool(model.standardize),
             },
         )
@@ -98,10 +96,7 @@ class SavedModel:
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Return the linear prediction: one for each class, if there are three or more."""
-        values = self.schema.read(X)
-        if self.coef.ndim == 1:
-            return self.schema.combine(values, self.coef) + self.intercept
-        return np.transpose([self.schema.combine(values, c) for c in self.coef.T]) + self.intercept
+        return self.schema.combine(self.schema.read(X), self.coef) + self.intercept
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the predicted targets, or the likeliest classes."""
@@ -116,3 +111,21 @@ class SavedModel:
         if not self.has_probabilities:
             raise ValueError("Only a logistic model gives probabilities. Use predict.")
         return class_probabilities(self.decision_function(X), self.link)
+
+
+def _why_not_saved(model: Any) -> str:
+    kind = type(model).__name__
+    if hasattr(model, "steps"):
+        return (
+            f"A {kind} cannot be saved: a model file has no place for its other steps. Fit an "
+            "SSLDRORegressor or SSLDROClassifier on the raw frame, as they encode, fill and "
+            "standardise columns themselves; or store the pipeline with joblib."
+        )
+    if hasattr(model, "best_estimator_"):
+        return f"A {kind} cannot be saved. Save its best_estimator_."
+    if hasattr(model, "_usual_loss"):
+        return f"This {kind} is not fitted. Call its fit method first."
+    return (
+        f"A {kind} cannot be saved: a model file holds only an SSLDRORegressor or an "
+        "SSLDROClassifier. Store other models with joblib."
+    )

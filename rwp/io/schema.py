@@ -270,6 +270,8 @@ class Schema:
         """Return ``encode(X) @ coef`` from ``read(X)``, with no column for each category."""
         if not any(isinstance(each, Categories) for each in self.features):
             return values @ coef
+        if coef.ndim == 2:  # A column for each class.
+            return np.transpose([self.combine(values, each) for each in coef.T])
         values, weights = values.copy(), np.ones(values.shape[1])
         *parts, marks = np.split(coef, np.cumsum([len(each.names) for each in self.features]))
         for j, (feature, part) in enumerate(zip(self.features, parts, strict=True)):

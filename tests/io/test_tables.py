@@ -154,7 +154,10 @@ REFUSED = {
     "spaces as delimiter": (as_text([HEADER, *ROWS], " "), "--delimiter"),
     "no labels": ("a,y\n3,\n5,\n", "has no values"),
     "one label": ("a,y\n3,1\n5,1.0\n4,\n", "is '1' in every labeled row"),
-    "three classes": ("a,y\n3,u\n5,v\n4,w\n", "3 different values.*needs two"),
+    "texts that never repeat": (
+        "a,y\n" + "".join(f"{k % 3},{word}\n" for k, word in enumerate("abcdefghijkl")),
+        "12 different values.*--task classification",
+    ),
     "no features": ("y\n3\n\n5\n", "no feature columns"),
     "header only": (as_text([HEADER]), "no rows"),
     "empty": ("", "is empty"),

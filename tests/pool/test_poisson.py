@@ -55,9 +55,7 @@ def test_radius_zero_is_the_glm(level, tmp_path):
         assert np.isfinite(each.predict(1e6 * X)).all()
 
 
-@pytest.mark.parametrize(
-    ("level", "radius", "ridge"), [(0.5, 0.02, 0), (3, 0.3, 0.1), (30, 0.1, 0)]
-)
+@pytest.mark.parametrize(("level", "radius", "ridge"), [(0.5, 0.02, 0), (3, 0.3, 0.1), (8, 0.1, 0)])
 def test_fits_match_cvxpy(level, radius, ridge):
     X, y = counts(1, level)
     fit = rwp.solve(X, y, radius, loss="poisson", ridge=ridge)

@@ -1,0 +1,38 @@
+"""What a summary says, and in which order."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+
+import rwp
+
+
+@pytest.mark.parametrize("standardize", [True, False])
+def test_coefficients_come_first_ranked_by_standardised_effect(standardize):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(120, 30))).add_prefix("noise")
+    X["wide"], X["narrow\x1b"] = rng.normal(1e12, 1e3, 120), rng.normal(0, 1e-3, 120)
+    y = (5e-3 * (X["wide"] - 1e12) - 2e3 * X["narrow\x1b"] + rng.normal(size=120))[:80]
+    model = rwp.SSLDRORegressor(0, standardize=standardize).fit(X, y.reindex(X.index))
+    np.testing.assert_allclose(model.effects_, model.coef_ * X.std(ddof=0))
+    text = model.summary()
+    order = ["80 labeled rows and 40 unlabeled", "wide", "narrow", "noise", "12 more"]
+    order += ["(intercept)", "Settings", "optimal", "below the error on new rows", "rwp.evaluate"]
+    places = [" ".join(text.split()).index(phrase) for phrase in order]
+    assert places == sorted(places)
+    assert "\x1b" not in text
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (make_pipeline(rwp.SSLDRORegressor(0)).fit([[0], [1]], [0, 1]), "Pipeline cannot be saved"),
+        (Ridge().fit([[0], [1]], [0, 1]), "Ridge cannot be saved"),
+        (rwp.SSLDROClassifier(), "not fitted"),
+    ],
+)
+def test_a_model_that_cannot_be_saved_says_why(model, message, tmp_path):
+    with pytest.raises(ValueError, match=message):
+        rwp.save_model(model, tmp_path / "model.json")
