@@ -72,6 +72,7 @@ def fit_parts(
             error.args = (f"{place}: {error}",)
             raise
         yield part, choice
+    report_stage()
 
 
 def _against_rest(problem: Problem, k: int, cost: Any) -> Problem:

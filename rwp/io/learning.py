@@ -23,6 +23,7 @@ from rwp.data.sample import (
 from rwp.data.units import median
 from rwp.io.column import Column
 from rwp.io.conversion import conversion_notes, date_order, to_numbers
+from rwp.io.medians import column_medians
 from rwp.io.schema import Categories, Quantity, Schema, frame_table, holds_numbers
 from rwp.io.spelling import ALSO_VALUES, loose_spelling, one_spelling
 from rwp.io.table import Table, as_pandas
@@ -32,7 +33,6 @@ MAX_CATEGORIES = 100
 RARE_SHARE = 0.01
 # With fewer labeled rows than this, a 0/1 feature's coefficient only repeats their noise.
 FEW_LABELS = 3
-_BLOCK_CELLS = 2**16  # Columns are sorted in blocks that stay in the cache.
 _IDENTIFIER = re.compile(
     # What pandas, R and Spark call a row index when they save it.
     r"(?i:|unnamed: ?\d+(\.\d+)?|__index_level_\d+__|index|level_0|\.\.\.1|row\.?names"
@@ -235,13 +235,13 @@ def learn_features(
         X = as_matrix(X)
     elif holds_numbers(frame):
         X = _without_identifiers(frame, notes)
-        given, X = given and tuple(map(str, X.columns)), as_matrix(X)
+        given, X = given and tuple(map(str, X.columns.tolist())), as_matrix(X)
     n_rows, width = np.shape(X)
     labeled = np.ones(n_rows, dtype=bool) if y is None else split_labels(aligned(y, frame))[0]
     check_length(n_rows, len(labeled))
     names, rows = given or [f"x{j}" for j in range(width)], Rows.of(labeled, weights)
     if isinstance(X, np.ndarray):
-        fills = _medians(X) if rows.counts is None else np.full(width, np.nan)
+        fills = column_medians(X) if rows.counts is None else np.full(width, np.nan)
         features = tuple(
             Quantity(name, "number", fill)
             if fill == fill
@@ -256,27 +256,14 @@ def learn_features(
     return schema, schema.encode(table), notes
 
 
-def _medians(X: np.ndarray) -> np.ndarray:
-    """Return each column's median, or NaN if it has a value that is not finite."""
-    (n_rows, width), medians = X.shape, np.empty(X.shape[1])
-    step = max(_BLOCK_CELLS // n_rows, 1)
-    for start in range(0, width, step):
-        block = X[:, start : start + step].T.copy()
-        block.sort()
-        middle = block[:, (n_rows - 1) // 2] / 2 + block[:, n_rows // 2] / 2
-        is_finite = np.isfinite(block[:, 0]) & np.isfinite(block[:, -1])
-        medians[start : start + step] = np.where(is_finite, middle, np.nan)
-    return medians
-
-
 def _without_identifiers(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     """Leave out the integers that are named as identifiers. Floats may be encoded already."""
     left_out = [
         name
-        for name, values in frame.items()
-        if values.dtype.kind in "iu"
+        for j, (name, dtype) in enumerate(zip(frame.columns.tolist(), frame.dtypes, strict=True))
+        if dtype.kind in "iu"
         and _IDENTIFIER.fullmatch(str(name))
-        and not values.dropna().isin([0, 1]).all()
+        and not frame.iloc[:, j].dropna().isin([0, 1]).all()
     ]
     if not 0 < len(left_out) < frame.shape[1]:
         return frame

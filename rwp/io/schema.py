@@ -179,7 +179,8 @@ class Schema:
 
     def __post_init__(self) -> None:
         for names in self.columns, self.names:
-            if repeated := [name for name, times in Counter(names).items() if times > 1]:
+            if len(set(names)) < len(names):
+                repeated = [name for name, times in Counter(names).items() if times > 1]
                 raise ValueError(
                     f"Two features would be named {listing(repeated)}. Rename a column."
                 )
@@ -195,7 +196,7 @@ class Schema:
         marks = [f"{self.features[j].column}=(missing)" for j in self._marked]
         return [name for feature in self.features for name in feature.names] + marks
 
-    @property
+    @cached_property
     def _marked(self) -> list[int]:
         return [j for j, each in enumerate(self.features) if getattr(each, "indicator", False)]
 
