@@ -1,5 +1,6 @@
 """Joining labeled and unlabeled rows, and splitting them for cross-validation."""
 
+import warnings
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
@@ -20,13 +21,15 @@ from sklearn.utils import check_consistent_length
 from rwp._checks import check_count
 from rwp.data.sample import aligned, as_frame, column_names, order_of, split_labels, unmasked
 from rwp.io.table import as_pandas
+from rwp.io.target import FEW_CLASSES
 
 
 class LabeledKFold(BaseCrossValidator):
     """K-fold cross-validation of the labeled rows. Every training fold keeps the whole pool.
 
-    Folds are stratified if ``y`` has two distinct labels, or is not numeric. Given ``groups``, a
-    group's labeled rows are tested together, and its unlabeled rows then leave the pool.
+    Folds are stratified if ``y`` looks like classes: it has two values, is not numeric, or has
+    whole numbers that are few or all common. Given ``groups``, a group's labeled rows are tested
+    together, and its unlabeled rows then leave the pool.
 
     Parameters
     ----------
@@ -54,6 +57,8 @@ class LabeledKFold(BaseCrossValidator):
     ) -> None:
         if check_count("n_splits", n_splits) < 2:
             raise ValueError(f"n_splits must be at least 2; got {n_splits!r}.")
+        if random_state is not None and not shuffle:
+            raise ValueError("random_state only seeds the shuffle. Pass shuffle=True as well.")
         self.n_splits, self.shuffle, self.random_state = n_splits, shuffle, random_state
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
@@ -73,14 +78,17 @@ class LabeledKFold(BaseCrossValidator):
                 f"{self.n_splits} folds need as many labeled rows, but y has {len(labels)}. "
                 "Label more rows (see `rwp plan` or rwp.forecast_radius), or lower n_splits."
             )
-        codes = np.unique(labels, return_inverse=True)[1]
-        classes = codes.max() == 1 or labels.dtype.kind not in "iuf"
-        stratify = classes and np.bincount(codes).max() >= self.n_splits
-        options = {"shuffle": self.shuffle, "random_state": self.random_state}
+        values, codes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+        classes = len(values) == 2 or labels.dtype.kind not in "iuf"
+        if not classes and (values == values.round()).all():
+            classes = len(values) <= FEW_CLASSES or sizes.min() >= self.n_splits
+        stratify = classes and sizes.max() >= self.n_splits
+        # scikit-learn's stacking sets a random_state on any splitter that it is given.
+        options = {"shuffle": self.shuffle, "random_state": self.random_state if self.shuffle else None}
         labeled, rows = np.flatnonzero(present), np.arange(len(present))
         if groups is None:
             splitter = (StratifiedKFold if stratify else KFold)(self.n_splits, **options)
-            for _, test in splitter.split(codes, codes):
+            for test in _test_folds(splitter, codes):
                 yield np.delete(rows, labeled[test]), labeled[test]
             return
         known, names = split_labels(aligned(groups, X, "groups"))
@@ -92,8 +100,15 @@ class LabeledKFold(BaseCrossValidator):
                 f"{n_groups}. Lower n_splits."
             )
         splitter = (StratifiedGroupKFold if stratify else GroupKFold)(self.n_splits, **options)
-        for _, test in splitter.split(codes, codes, group[labeled]):
+        for test in _test_folds(splitter, codes, group[labeled]):
             yield rows[~np.isin(group, group[labeled[test]])], labeled[test]
+
+
+def _test_folds(splitter: Any, codes: np.ndarray, groups: np.ndarray | None = None) -> list[np.ndarray]:
+    with warnings.catch_warnings():
+        if codes.max() > 1:  # The values may be those of a quantity, which need not fill each fold.
+            warnings.filterwarnings("ignore", "The least populated class|The number of unique")
+        return [test for _, test in splitter.split(codes, codes, groups)]
 
 
 def add_unlabeled(X: ArrayLike, y: ArrayLike, X_unlabeled: ArrayLike) -> tuple[Any, Any]:

@@ -145,6 +145,12 @@ def test_folds_keep_the_pool_and_stratify():
     assert len(np.unique([test for _, test in folds])) == 15
 
 
+def test_folds_stratify_numbered_classes_even_after_stacking_has_seeded_them():
+    y, folds = np.repeat([0, 1, 2, np.nan], [10, 5, 5, 3]), rwp.LabeledKFold()
+    folds.random_state = np.random.RandomState(0)
+    assert [sorted(y[test]) for _, test in folds.split(y, y)] == [[0, 0, 1, 2]] * 5
+
+
 X3, FRAME = np.eye(3), pd.DataFrame(np.eye(2), columns=["a", "b"])
 
 
@@ -152,6 +158,7 @@ X3, FRAME = np.eye(3), pd.DataFrame(np.eye(2), columns=["a", "b"])
     ("call", "message"),
     [
         (lambda: rwp.LabeledKFold(1), "at least 2"),
+        (lambda: rwp.LabeledKFold(random_state=0), "shuffle=True"),
         (lambda: list(rwp.LabeledKFold().split(X3, [1, 2, None])), "lower n_splits"),
         (lambda: rwp.add_unlabeled(X3, [1, 2], X3), "one label for each"),
         (lambda: rwp.add_unlabeled(X3, [1, 2, 3], np.eye(2)), "same columns"),

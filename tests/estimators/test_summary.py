@@ -1,4 +1,4 @@
-"""What a summary says, and in which order."""
+"""What an estimator tells its user: the summary, its progress, and why it cannot be saved."""
 
 import numpy as np
 import pandas as pd
@@ -7,6 +7,7 @@ from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 
 import rwp
+from tests.test_progress import capture
 
 
 @pytest.mark.parametrize("standardize", [True, False])
@@ -36,3 +37,12 @@ def test_coefficients_come_first_ranked_by_standardised_effect(standardize):
 def test_a_model_that_cannot_be_saved_says_why(model, message, tmp_path):
     with pytest.raises(ValueError, match=message):
         rwp.save_model(model, tmp_path / "model.json")
+
+
+@pytest.mark.parametrize("terminal", [True, False])
+def test_a_long_fit_shows_progress_on_a_terminal(terminal, monkeypatch):
+    stream = capture(monkeypatch, terminal)
+    monkeypatch.setattr("rwp.progress._DELAY", 0.0)
+    rwp.SSLDROClassifier(0.1, ridge=1).fit(np.arange(9.0)[:, None], [0, 1, 2] * 3)
+    assert ("Class 1 of 3" in stream.getvalue()) == terminal
+    assert bool(stream.getvalue()) == terminal
