@@ -4,11 +4,12 @@ import math
 import shlex
 import warnings
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from rwp.cli import options
 from rwp.cli.console import Command, announce_compilation, echo, print_json
@@ -145,7 +146,7 @@ def fit(
     result = data.as_json() | settings_json(method, data.task, support) | _model_json(model)
     result["class_weight"] = class_weight
     model.notes_ = data.notes  # The model saw only columns that were encoded already.
-    sections: list[str] = [summarize(model, _wording(source, data))]
+    sections: list[str] = [summarize(model, _wording(data))]
     if data.truth is not None:
         from rwp.cli.examples import compare_with_ridge
 
@@ -158,19 +159,32 @@ def fit(
         echo("\n" + "\n\n".join(sections))
 
 
-def _wording(source: options.Source, data: Any) -> Any:
+def _wording(data: Any) -> Any:
     from rwp.estimators.summary import Wording
 
-    given = f"--example {source.example}"
-    if source.example is None:
-        given = shlex.join([str(source.file), "--target", data.target])
     return Wording(
         target=quote(data.target),
         classes=data.classes,
         all_coefficients="--json and --save have them all",
         how_chosen="--json",
-        evaluation=f"rwp evaluate {given if given.isprintable() else 'FILE --target COLUMN'}",
+        evaluation=_evaluation(),
     )
+
+
+def _evaluation() -> str:
+    """Return the `rwp evaluate` command that reads the data as this one did."""
+    ctx, words = click.get_current_context(), ["rwp", "evaluate"]
+    shared = {field.name for group in (options.Source, options.Format) for field in fields(group)}
+    if ctx.params["loss"] not in ("quantile", "hinge"):  # It has no peers for those.
+        shared.add("loss")
+    for option in ctx.command.params:
+        name = option.name or ""
+        if name in shared and ctx.get_parameter_source(name) is ParameterSource.COMMANDLINE:
+            flag = option.opts[:1] if isinstance(option, click.Option) else []
+            for value in ctx.params[name] if option.multiple else [ctx.params[name]]:
+                words += [*flag, "tab" if value == "\t" else str(value)]
+    command = shlex.join(words)
+    return command if command.isprintable() else "rwp evaluate FILE --target COLUMN"
 
 
 def _for_saving(model: Any, data: Any, method: options.Method) -> Any:

@@ -84,7 +84,10 @@ class LabeledKFold(BaseCrossValidator):
             classes = len(values) <= FEW_CLASSES or sizes.min() >= self.n_splits
         stratify = classes and sizes.max() >= self.n_splits
         # scikit-learn's stacking sets a random_state on any splitter that it is given.
-        options = {"shuffle": self.shuffle, "random_state": self.random_state if self.shuffle else None}
+        options = {
+            "shuffle": self.shuffle,
+            "random_state": self.random_state if self.shuffle else None,
+        }
         labeled, rows = np.flatnonzero(present), np.arange(len(present))
         if groups is None:
             splitter = (StratifiedKFold if stratify else KFold)(self.n_splits, **options)
@@ -104,7 +107,9 @@ class LabeledKFold(BaseCrossValidator):
             yield rows[~np.isin(group, group[labeled[test]])], labeled[test]
 
 
-def _test_folds(splitter: Any, codes: np.ndarray, groups: np.ndarray | None = None) -> list[np.ndarray]:
+def _test_folds(
+    splitter: Any, codes: np.ndarray, groups: np.ndarray | None = None
+) -> list[np.ndarray]:
     with warnings.catch_warnings():
         if codes.max() > 1:  # The values may be those of a quantity, which need not fill each fold.
             warnings.filterwarnings("ignore", "The least populated class|The number of unique")

@@ -27,7 +27,7 @@ class Wording(NamedTuple):
     classes: Sequence[str] | None = None
     all_coefficients: str = "coef_ and effects_ have them all"
     how_chosen: str = "tuning_.notes"
-    evaluation: str = "rwp.evaluate(X, y)"
+    evaluation: str | None = None
 
 
 class Fitted(NamedTuple):
@@ -170,10 +170,20 @@ def _settings(parts: list[Any], classes: list[str], wording: Wording) -> str:
         origin.append(f"The {named} {'were' if chosen[1:] else 'was'} chosen {judge}.")
     caution = (
         f"The training objective is the worst-case loss{' plus the ridge penalty' * has_ridge} on "
-        "the labels at hand, and is usually below the error on new rows. To estimate that error:"
+        "the labels at hand, and is usually below the error on new rows. For held-out errors, run"
     )
-    advice = f"{_paragraph(caution)}\n    {wording.evaluation}"
+    advice = f"{_paragraph(caution)}\n    {wording.evaluation or _evaluation(parts)}"
     return "\n\n".join([text, _paragraph(" ".join(origin)), advice])
+
+
+def _evaluation(parts: list[Any]) -> str:
+    """Return the call that cross-validates such a model."""
+    fitted, arguments = parts[0]._fitted, ["X", "y"]
+    if not (isinstance(parts[0].radius, str) and parts[0].radius == "auto"):
+        arguments.append("[model]")
+    if len(parts) > 1 or fitted.loss == LOSSES["poisson"]:  # Else the labels tell the loss.
+        arguments.append(f'loss="{"logistic" if len(parts) > 1 else "poisson"}"')
+    return f"rwp.evaluate({', '.join(arguments)})"
 
 
 def _paragraph(text: str, start: str = "  ") -> str:

@@ -35,8 +35,9 @@ def test_three_classes_are_fitted_saved_and_predicted(frame):
     columns = run_json("predict", "model.json", "data.csv")["columns"]
     assert columns["prediction"] == list(model.predict(X))
     assert columns["probability=low"] == pytest.approx(model.predict_proba(X)[:, 1], abs=1e-4)
-    text = run("fit", *DATA, "--radius=0.05").stdout
-    assert text.index("Coefficients of 'mid'") < text.index("rwp evaluate data.csv --target y")
+    text = run("fit", *DATA, "--radius=0.05", "--missing=not known").stdout
+    assert "Coefficients of 'mid'" in text
+    assert text.endswith("rwp evaluate data.csv --target y --missing 'not known'\n")
 
 
 def test_one_class_against_the_rest(frame):
