@@ -9,7 +9,7 @@ from rwp.pool.problem import PoolProblem
 from rwp.supports import SUPPORTS
 
 FINDERS = {
-    "table": fastest_finder,
+    "fastest": fastest_finder,
     "tree": partial(TreeFinder, credit=float("inf")),
     "blocks": partial(TreeFinder, credit=0),
 }
@@ -36,6 +36,6 @@ def search_with(monkeypatch):
 
 @pytest.fixture(params=FINDERS)
 def finder(request, search_with):
-    """Run a test on every search, although small problems would only use the table."""
+    """Run a test on every search, although small problems would not use a tree."""
     search_with(FINDERS[request.param])
     return FINDERS[request.param]

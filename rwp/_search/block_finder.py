@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from rwp._search import scan
+from rwp._search.distances import Coordinates
 from rwp._search.geometry import MAX_KEPT_COSTS
+from rwp._search.knots import place_knots
 from rwp._search.least_costs import least_in_space, least_in_table
 from rwp._search.queries import Query, Records, in_threads
 
@@ -29,7 +31,7 @@ class BlockFinder:
         self,
         y: np.ndarray,
         table: np.ndarray = _NOTHING,
-        coordinates: scan.Coordinates = (_NOTHING, _NOTHING, (2.0, 2.0)),
+        coordinates: Coordinates = (_NOTHING, _NOTHING, (2.0, 2.0)),
         threads: int = 1,
     ) -> None:
         points, columns, _ = coordinates
@@ -41,9 +43,7 @@ class BlockFinder:
             least = least_in_space(coordinates, width, threads)
         # Scattered blocks raise a poor record sooner than neighbouring ones do.
         visits = np.argsort(np.arange(len(least)) * 0.618 % 1)
-        self._knots = _knots(y)
-        bins = np.searchsorted(self._knots[1:-1], y)
-        fractions = (y - self._knots[bins]) / (np.diff(self._knots)[bins] + 1e-300)
+        self._knots, bins, fractions = place_knots(y, 25)
         self._targets = y, bins.view(np.uintp), fractions
         tops = np.empty((len(least), len(self._knots)))
         self._blocks = scan.Blocks(width, visits, least, tops, table, coordinates)
@@ -66,11 +66,3 @@ class BlockFinder:
         # Numba takes longer over the type of a named tuple, which a small search would notice.
         given: tuple[Any, ...] = blocks[:], self._targets, query[:], chosen, records[:]
         in_threads(lambda part: scan.scan_blocks(*given + part), self._parts, self._threads)
-
-
-def _knots(y: np.ndarray) -> np.ndarray:
-    """Return some targets, from the least to the greatest, with more of them near the ends."""
-    values = np.unique(y)
-    count = min(int(len(values) ** 0.4), 24)
-    ranks = np.sin(np.arange(count + 1) * (np.pi / 2 / count)) ** 2 * (len(values) - 1)
-    return values[(ranks + 0.5).astype(np.intp)]

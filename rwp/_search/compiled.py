@@ -1,19 +1,20 @@
 """How hot loops are compiled.
 
-Numba's cache notices changes only in a kernel's own file, so a kernel calls helpers from that
-file alone. Callers pass writable C-ordered arrays, since any other kind compiles again.
+Callers pass writable C-ordered arrays, since any other kind compiles again.
 
 Whatever Numba does not promise to keep is used here alone, and only if it is there.
 """
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from hashlib import sha256
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, TypeVar
 
 import numba
 from llvmlite import ir
-from numba.extending import intrinsic
+from numba.extending import intrinsic, is_jitted
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -42,8 +43,25 @@ def _jit(function: Callable[..., Any], *, cache: bool = False, **private: bool) 
     return jit(function)
 
 
+def _helper_files(function: Any, found: set[str]) -> set[str]:
+    """Add to ``found`` the files that this function's module takes compiled code from."""
+    for value in list(function.__globals__.values()):
+        if is_jitted(value) and value.py_func.__globals__ is not function.__globals__:
+            file = value.py_func.__code__.co_filename
+            if file not in found:
+                found.add(file)
+                _helper_files(value.py_func, found)
+    return found
+
+
 class _Cache(_FunctionCache):
     """A cache whose faults cost a compilation, and never the result."""
+
+    def _index_key(self, sig: Any, codegen: Any) -> Any:
+        # Numba notices changes in the kernel's own file, but not in those of imported helpers.
+        files = sorted(_helper_files(self._py_func, set()))
+        digests = (sha256(Path(file).read_bytes()).hexdigest() for file in files)
+        return *super()._index_key(sig, codegen), *digests
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:

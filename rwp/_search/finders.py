@@ -1,11 +1,14 @@
 """The choice of a finder for a cost and a sample's size."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from rwp._search.block_finder import BlockFinder
-from rwp._search.geometry import MAX_KEPT_COSTS, Geometry, NormGeometry
+from rwp._search.geometry import MAX_KEPT_COSTS, Geometry, GraphGeometry, NormGeometry
+from rwp._search.graph_finder import GraphFinder
+from rwp._search.line import LineFinder
 from rwp._search.queries import Finder, Query, Records
 from rwp._search.tree_finder import TreeFinder
 from rwp.data.sample import Sample
@@ -29,6 +32,18 @@ class StreamFinder:
 
 def fastest_finder(geometry: Geometry, sample: Sample, threads: int) -> Finder:
     """Return the fastest finder for this cost and this sample's size."""
+    general = partial(general_finder, geometry, sample, threads)
+    if isinstance(geometry, NormGeometry) and geometry.points.shape[1] == 1:
+        return LineFinder(geometry, sample, general)
+    if isinstance(geometry, GraphGeometry):
+        check_full_scan(sample)
+        can_keep = sample.n_labeled * geometry.graph.size <= MAX_KEPT_COSTS
+        return GraphFinder(geometry, sample, threads, general, 0.5 if can_keep else np.inf)
+    return general()
+
+
+def general_finder(geometry: Geometry, sample: Sample, threads: int) -> Finder:
+    """Return the fastest of the finders that are quick for any score."""
     moves, d = sample.n_labeled * len(sample.X), sample.positions.shape[1]
     if isinstance(geometry, NormGeometry):
         if moves > (2**18 if d <= 6 else 2**22):  # Up to here a table of all costs is faster.

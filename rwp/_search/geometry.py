@@ -2,13 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
-from rwp._search import scan
+from rwp._search.distances import fill_costs
+from rwp._search.paths import neighbor_graph
 
 # The most costs that are kept in memory: 128 MB.
 MAX_KEPT_COSTS = 2**24
+# From this many dimensions, Euclidean costs come faster from a matrix product.
+_PRODUCT_DIMENSION = 48
+# The product's rounding is relative to ‖a‖² + ‖b‖². Costs below this share of it are redone.
+_CANCELLATION = 1e-2
 
 
 class Geometry(ABC):
@@ -37,14 +43,44 @@ class NormGeometry(Geometry):
         self.points, self.norm, self.power = points, (float(order), float(power)), power
 
     def block(self, rows: np.ndarray, columns: np.ndarray | slice = slice(None)) -> np.ndarray:
+        is_wide = self.norm[0] == 2 and self.points.shape[1] >= _PRODUCT_DIMENSION
+        if is_wide and (costs := self._by_product(rows, columns)) is not None:
+            return costs
         destinations = np.array(self.points[columns].T, order="C")
         costs = np.empty((len(rows), destinations.shape[1]))
-        scan.fill_costs(costs, self.points[rows], destinations, self.norm)
+        fill_costs(costs, self.points[rows], destinations, self.norm)
         return costs
 
     def between(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         order, power = self.norm
         return np.linalg.norm(self.points[rows] - self.points[columns], order, axis=-1) ** power
+
+    @cached_property
+    def _near_origin(self) -> tuple[np.ndarray, np.ndarray]:
+        """The points, shifted if they lie far from 0 for their spread, and their squares."""
+        points, few = self.points, self.points[:: -(-len(self.points) // 15)]
+        middle = np.sort(few, axis=0)[len(few) // 2]
+        if middle @ middle > 4 * np.median(np.square(few - middle).sum(axis=1)):
+            points = points - middle
+        return points, np.vecdot(points, points)
+
+    def _by_product(self, rows: np.ndarray, columns: np.ndarray | slice) -> np.ndarray | None:
+        """Return costs from ‖a‖² + ‖b‖² − 2aᵀb, or None if that cancels for many of them."""
+        points, squares = self._near_origin
+        sizes = squares[rows, None] + squares[columns]
+        costs = points[rows] @ points[columns].T
+        costs *= -2
+        costs += sizes
+        first, second = np.nonzero(costs <= _CANCELLATION * sizes)
+        if len(first) > len(rows) + costs.size / 16:
+            return None
+        if self.power == 1:
+            np.sqrt(np.abs(costs, out=costs), out=costs)
+        destinations, step = np.arange(len(points))[columns], 2**16 // points.shape[1] + 1
+        for head in range(0, len(first), step):
+            i, j = first[head : head + step], second[head : head + step]
+            costs[i, j] = self.between(rows[i], destinations[j])
+        return costs
 
 
 class GraphGeometry(Geometry):
@@ -52,25 +88,19 @@ class GraphGeometry(Geometry):
 
     def __init__(self, X: np.ndarray, n_neighbors: int, power: int) -> None:
         from scipy.sparse import csr_array
-        from scipy.spatial import KDTree
 
-        # Copies of a row would use up its neighbours and cut it off from the rest.
-        points, node = np.unique(X, axis=0, return_inverse=True)
-        self._node = node.ravel()  # NumPy 2.0.0 returns a column.
-        count = min(n_neighbors + 1, len(points))
-        lengths, neighbours = KDTree(points).query(points, range(1, count + 1))
-        starts = np.arange(0, lengths.size + 1, count, dtype=np.int32)
-        graph = csr_array((lengths.ravel(), neighbours.ravel().astype(np.int32), starts))
-        self._graph, self.power = graph.maximum(graph.T).tocsr(), power
+        self.graph = graph = neighbor_graph(X, n_neighbors)
+        self._edges = csr_array((graph.lengths, graph.heads, graph.starts), (graph.size,) * 2)
+        self._node, self.power = graph.node, power
         self._kept: dict[int, np.ndarray] = {}
 
     def block(self, rows: np.ndarray, columns: np.ndarray | slice = slice(None)) -> np.ndarray:
         from scipy.sparse.csgraph import dijkstra
 
-        sources, size = self._node[rows].tolist(), self._graph.shape[0]
+        sources, size = self._node[rows].tolist(), self.graph.size
         new = sorted(set(sources) - self._kept.keys())
         found = (
-            dict(zip(new, dijkstra(self._graph, indices=new) ** self.power, strict=True))
+            dict(zip(new, dijkstra(self._edges, indices=new) ** self.power, strict=True))
             if new
             else {}
         )

@@ -3,8 +3,8 @@
 import numpy as np
 
 from rwp._search.compiled import fmin, kernel
+from rwp._search.distances import Coordinates, fill_costs
 from rwp._search.queries import in_threads
-from rwp._search.scan import Coordinates, fill_costs
 
 
 def least_in_table(costs: np.ndarray, width: int) -> np.ndarray:

@@ -10,6 +10,8 @@ Shape = tuple[float, float, float, float]  # low, high, steepness, weight
 Part = TypeVar("Part")
 Answer = TypeVar("Answer")
 NO_ROWS = np.arange(0)
+FACTOR_ALONE = (1.0, 1.0, 1.0, 0.0)
+FACTOR_TIMES_ERROR = (-np.inf, np.inf, 1.0, 0.0)
 
 
 class Records(NamedTuple):
@@ -19,9 +21,19 @@ class Records(NamedTuple):
     column: np.ndarray
     cost: np.ndarray
 
+    def offer(
+        self, rows: np.ndarray, gain: np.ndarray, column: np.ndarray, cost: np.ndarray
+    ) -> np.ndarray:
+        """Record one move for each of ``rows`` if it is better, and return which are."""
+        better = gain > self.gain[rows]
+        rows = rows[better]
+        for field, value in zip(self, (gain, column, cost), strict=True):
+            field[rows] = value[better]
+        return better
+
 
 class Query(NamedTuple):
-    """The scores of `rwp._search.scan`, the multiplier λ, and rows that are no destination.
+    """The scores of `rwp._search.scores`, the multiplier λ, and rows that are no destination.
 
     A finder may know ``factor`` and ``center`` again by their identity, so neither may change.
     """
@@ -31,6 +43,11 @@ class Query(NamedTuple):
     shape: Shape
     multiplier: float
     barred: np.ndarray = NO_ROWS
+
+    @property
+    def is_quadratic(self) -> bool:
+        """Whether each move's score is e · (factor + weight · e / 2), for e = y − center."""
+        return self.shape[:3] == FACTOR_TIMES_ERROR[:3] and not len(self.barred)
 
 
 class Finder(Protocol):

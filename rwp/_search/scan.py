@@ -1,14 +1,5 @@
 """Compiled loops that maximise score − multiplier · cost over destinations.
 
-A destination j has two numbers, ``factor[j]`` and ``center[j]``. With e = y − center and
-a = clip(steepness · e, low, high), its score for a row with target y is
-
-    a · (factor + weight · (e − a / (2 · steepness))).
-
-With factor 0 this is the value of a `Ramp` loss; with weight 0 it is factor times that loss's
-residual; with low = high = 1 too it is the factor alone. Each is greatest at a corner of any
-rectangle of (factor, center), which gives the tree its bound.
-
 Every search changes a row's `Records` only where a destination beats the gain that it was given.
 """
 
@@ -18,13 +9,12 @@ import numpy as np
 from numba import uintp
 
 from rwp._search.compiled import fmax, fmin, helper, kernel
+from rwp._search.distances import Coordinates, Norm, box_costs, padded, point_costs
 from rwp._search.planes import Outline
 from rwp._search.queries import Query, Records, Shape
-from rwp._search.tree import Tree
+from rwp._search.scores import clip, corner_scores, larger, move_score
+from rwp._search.tree import Tree, push_children
 
-Norm = tuple[float, float]  # order, power
-# Points as rows, destinations as columns, and the norm between them.
-Coordinates = tuple[np.ndarray, np.ndarray, Norm]
 # The labeled rows' targets, the knot below each, and the fraction of the way to the next.
 Targets = tuple[np.ndarray, np.ndarray, np.ndarray]
 
@@ -38,112 +28,6 @@ class Blocks(NamedTuple):
     tops: np.ndarray  # What `fill_block_tops` wrote for the query at hand.
     table: np.ndarray
     coordinates: Coordinates
-
-
-@helper
-def _larger(a: float, b: float) -> float:
-    return a if a > b else b
-
-
-@helper
-def _clip(value: float, low: float, high: float) -> float:
-    value = value if value > low else low
-    return value if value < high else high
-
-
-@helper
-def _score(y: float, factor: float, center: float, shape: Shape) -> float:
-    low, high, steepness, weight = shape
-    error = y - center
-    ramp = _clip(steepness * error, low, high)
-    return ramp * (factor + weight * (error - ramp * (0.5 / steepness)))
-
-
-@helper
-def _padded(first: int, last: int, total: int) -> int:
-    """Return a count that reads on past ``last``, which is faster than ending a vector early."""
-    return min((last - first + 7) // 8 * 8, total - first)
-
-
-@helper
-def _corner_scores(
-    y: float, small: float, large: float, near: float, far: float, shape: Shape
-) -> tuple[float, float, float, float]:
-    return (
-        _score(y, small, near, shape),
-        _score(y, small, far, shape),
-        _score(y, large, near, shape),
-        _score(y, large, far, shape),
-    )
-
-
-@helper
-def _box_costs(
-    out: np.ndarray,
-    low: np.ndarray,
-    high: np.ndarray,
-    first: int,
-    count: int,
-    point: np.ndarray,
-    norm: Norm,
-) -> None:
-    """Write the least cost from ``point`` to each of ``count`` boxes."""
-    order = norm[0]
-    for j in range(count):
-        out[j] = 0.0
-    for axis in range(len(point)):
-        x, least, greatest = point[axis], low[axis, first:], high[axis, first:]
-        if order == 2:
-            for j in range(count):
-                out[j] += (x - _clip(x, least[j], greatest[j])) ** 2
-        elif order == 1:
-            for j in range(count):
-                out[j] += abs(x - _clip(x, least[j], greatest[j]))
-        else:
-            for j in range(count):
-                out[j] = _larger(out[j], abs(x - _clip(x, least[j], greatest[j])))
-    _apply_power(out, count, norm)
-
-
-@helper
-def _apply_power(out: np.ndarray, count: int, norm: Norm) -> None:
-    order, power = norm
-    if order == 2 and power == 1:
-        for j in range(count):
-            out[j] = np.sqrt(out[j])
-    elif order != 2 and power == 2:
-        for j in range(count):
-            out[j] *= out[j]
-
-
-@helper
-def _point_costs(
-    out: np.ndarray, columns: np.ndarray, first: int, count: int, point: np.ndarray, norm: Norm
-) -> None:
-    """Write the cost from each of ``count`` points to ``point``.
-
-    Differences are taken directly: ‖a‖² + ‖b‖² − 2aᵀb cancels when points lie far from 0.
-    """
-    if norm[0] != 2:
-        _box_costs(out, columns, columns, first, count, point, norm)
-        return
-    # Several axes at once save loads and stores of `out`. The first pass takes the odd ones.
-    odd = (len(columns) - 1) % 4 + 1
-    second, third, fourth = min(1, odd - 1), min(2, odd - 1), odd - 1
-    a, b = columns[0, first:], columns[second, first:]
-    c, e = columns[third, first:], columns[fourth, first:]
-    pa, pb, pc, pe = point[0], point[second], point[third], point[fourth]
-    wb, wc, we = 1.0 * (odd > 1), 1.0 * (odd > 2), 1.0 * (odd > 3)
-    for j in range(count):
-        rest = wb * (b[j] - pb) ** 2 + wc * (c[j] - pc) ** 2 + we * (e[j] - pe) ** 2
-        out[j] = (a[j] - pa) ** 2 + rest
-    for axis in range(odd, len(columns), 4):
-        a, b = columns[axis, first:], columns[axis + 1, first:]
-        c, e = columns[axis + 2, first:], columns[axis + 3, first:]
-        pa, pb, pc, pe = point[axis], point[axis + 1], point[axis + 2], point[axis + 3]
-        for j in range(count):
-            out[j] += (a[j] - pa) ** 2 + (b[j] - pb) ** 2 + (c[j] - pc) ** 2 + (e[j] - pe) ** 2
-    _apply_power(out, count, norm)
 
 
 @helper
@@ -162,7 +46,7 @@ def _best_in_block(
     better = 0
     for j in range(count):
         # An infinite cost times 0 gives NaN, which never wins: the move stays forbidden.
-        gains[j] = _score(y, factor[j], center[j], shape) - multiplier * costs[j]
+        gains[j] = move_score(y, factor[j], center[j], shape) - multiplier * costs[j]
         better += gains[j] > best
     winner = -1
     if better:
@@ -170,15 +54,6 @@ def _best_in_block(
             if gains[j] > best:
                 winner, best = j, gains[j]
     return winner, best
-
-
-@kernel
-def fill_costs(out: np.ndarray, points: np.ndarray, columns: np.ndarray, norm: Norm) -> None:
-    """Write the cost between each of ``points`` (m, d) and each of ``columns`` (d, N)."""
-    total = columns.shape[1]
-    for first in range(0, total, 256):
-        for i in range(len(points)):
-            _point_costs(out[i, first:], columns, first, min(256, total - first), points[i], norm)
 
 
 @kernel
@@ -207,7 +82,7 @@ def fill_block_tops(
         for k in range(len(knots)):
             top = -np.inf
             for j in range(len(factors)):
-                score = _score(knots[k], factors[j], centers[j], shape)
+                score = move_score(knots[k], factors[j], centers[j], shape)
                 top = fmax(top, score)
             out[block, k] = top
 
@@ -226,13 +101,13 @@ def _block_tops(
     if weight > 0:
         near, far = tops[0], tops[1]
         for k in range(len(y)):
-            out[k] = _larger(_score(y[k], 0.0, near, shape), _score(y[k], 0.0, far, shape))
+            out[k] = larger(move_score(y[k], 0.0, near, shape), move_score(y[k], 0.0, far, shape))
         return
     # A maximum of lines lies under its chord. A clipped residual is only monotone.
     is_line = high - low == np.inf
     for k in range(len(y)):
         a, b, t = tops[bins[k]], tops[bins[k] + uintp(1)], fractions[k]
-        out[k] = (1 - t) * a + t * b if is_line else _larger(a, b)
+        out[k] = (1 - t) * a + t * b if is_line else larger(a, b)
 
 
 @kernel
@@ -272,7 +147,7 @@ def scan_blocks(
                 costs = table[i, first:]
             else:
                 costs = work[0]
-                _point_costs(costs, columns, first, count, points[i], norm)
+                point_costs(costs, columns, first, count, points[i], norm)
             winner, records[k] = _best_in_block(
                 costs, count, labels[k], factors, centers, shape, multiplier, records[k], gains
             )
@@ -299,30 +174,30 @@ def _tighten_by_planes(
     cost is greatest, within a box, at a point that each axis finds alone.
     """
     first = tree.children[node]
-    count = _padded(first, tree.children[node + 1], tree.low.shape[1])
+    count = padded(first, tree.children[node + 1], tree.low.shape[1])
     by_factor, by_center, heights = work[0], work[1], work[2]
     low, high, steepness, weight = shape
     for j in range(count):
         k = uintp(first + j)
         small, large = factor.ranges[0, k], factor.ranges[1, k]
         near, far = center.ranges[0, k], center.ranges[1, k]
-        a, b, c, e = _corner_scores(y, small, large, near, far, shape)
-        upper = _clip(steepness * (y - near), low, high)
-        lower = _clip(steepness * (y - far), low, high)
-        size = _larger(-small, large)
+        a, b, c, e = corner_scores(y, small, large, near, far, shape)
+        upper = clip(steepness * (y - near), low, high)
+        lower = clip(steepness * (y - far), low, high)
+        size = larger(-small, large)
         # Between nearly equal centers a chord's slope is rounding, so keep it to the possible.
-        steepest = steepness * size + weight * _larger(-lower, upper)
+        steepest = steepness * size + weight * larger(-lower, upper)
         u = (upper + lower) / 2
-        v = _clip((b + e - a - c) / (2 * (far - near) + 1e-300), -steepest, steepest)
-        height = _larger(
-            _larger(a - v * near, b - v * far) - u * small,
-            _larger(c - v * near, e - v * far) - u * large,
+        v = clip((b + e - a - c) / (2 * (far - near) + 1e-300), -steepest, steepest)
+        height = larger(
+            larger(a - v * near, b - v * far) - u * small,
+            larger(c - v * near, e - v * far) - u * large,
         )
         # A ramp that bends within the rectangle strays from its chord by at most this.
-        bend = _clip(steepness * (far - near) - (upper - lower), 0.0, upper - lower)
-        rounding = 1e-12 * (abs(height) + abs(u) * size + abs(v) * _larger(-near, far))
-        height += _larger(u * factor.ranges[2, k], u * factor.ranges[3, k])
-        height += _larger(v * center.ranges[2, k], v * center.ranges[3, k])
+        bend = clip(steepness * (far - near) - (upper - lower), 0.0, upper - lower)
+        rounding = 1e-12 * (abs(height) + abs(u) * size + abs(v) * larger(-near, far))
+        height += larger(u * factor.ranges[2, k], u * factor.ranges[3, k])
+        height += larger(v * center.ranges[2, k], v * center.ranges[3, k])
         by_factor[j], by_center[j], heights[j] = u, v, height + bend * size + rounding
     reach = 0.5 / multiplier
     for axis in range(len(point)):
@@ -331,7 +206,7 @@ def _tighten_by_planes(
         least, greatest = tree.low[axis, first:], tree.high[axis, first:]
         for j in range(count):
             slope = u * by_factor[j] + v * by_center[j]
-            peak = _clip(x + slope * reach, least[j], greatest[j])
+            peak = clip(x + slope * reach, least[j], greatest[j])
             heights[j] += slope * (peak - origin) - multiplier * (peak - x) ** 2
     for j in range(count):
         bounds[j] = heights[j] if heights[j] < bounds[j] else bounds[j]
@@ -372,8 +247,8 @@ def scan_tree(
             if node >= len(factor.slopes):
                 # Reading on into the next leaf is harmless, and fills the last vector register.
                 first = tree.spans[0, node]
-                count = _padded(first, tree.spans[1, node], total)
-                _point_costs(costs, tree.columns, first, count, point, norm)
+                count = padded(first, tree.spans[1, node], total)
+                point_costs(costs, tree.columns, first, count, point, norm)
                 factors, centers = factor.values[first:], center.values[first:]
                 winner, record = _best_in_block(
                     costs, count, label, factors, centers, shape, multiplier, record, gains
@@ -383,14 +258,14 @@ def scan_tree(
                 continue
             first = tree.children[node]
             size, hopeful = tree.children[node + 1] - first, 0
-            count = _padded(first, first + size, tree.low.shape[1])
-            _box_costs(bounds, tree.low, tree.high, first, count, point, norm)
+            count = padded(first, first + size, tree.low.shape[1])
+            box_costs(bounds, tree.low, tree.high, first, count, point, norm)
             for j in range(count):
                 k = uintp(first + j)
                 small, large = factor.ranges[0, k], factor.ranges[1, k]
                 near, far = center.ranges[0, k], center.ranges[1, k]
-                a, b, c, e = _corner_scores(label, small, large, near, far, shape)
-                bounds[j] = _larger(_larger(a, b), _larger(c, e)) - multiplier * bounds[j]
+                a, b, c, e = corner_scores(label, small, large, near, far, shape)
+                bounds[j] = larger(larger(a, b), larger(c, e)) - multiplier * bounds[j]
                 hopeful += (bounds[j] > record) & (j < size)
             if not hopeful:
                 continue
@@ -398,14 +273,5 @@ def scan_tree(
                 _tighten_by_planes(
                     bounds, tree, node, point, label, factor, center, shape, multiplier, work
                 )
-            leader = bottom = height
-            for j in range(size):
-                stack[uintp(height)], promise[uintp(height)] = first + j, bounds[j]
-                height += bounds[j] > record
-            if height > bottom + 1:  # The most promising child goes on top.
-                for j in range(bottom + 1, height):
-                    leader = j if promise[uintp(j)] > promise[uintp(leader)] else leader
-                top = height - 1
-                stack[top], stack[leader] = stack[leader], stack[top]
-                promise[top], promise[leader] = promise[leader], promise[top]
+            height = push_children(stack, promise, height, first, size, bounds, record)
     return opened

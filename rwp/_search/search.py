@@ -1,5 +1,6 @@
 """The search for each labeled row's best allowed move: the pricing step of column generation."""
 
+import math
 from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
@@ -8,15 +9,17 @@ import numpy as np
 
 from rwp._checks import check_nonnegative, thread_count
 from rwp._search.finders import check_full_scan, cost_blocks, fastest_finder
-from rwp._search.geometry import Geometry
-from rwp._search.queries import Finder, Query, Records
+from rwp._search.geometry import Geometry, NormGeometry
+from rwp._search.line import LineEnds
+from rwp._search.queries import FACTOR_ALONE, FACTOR_TIMES_ERROR, Finder, Query, Records
 from rwp.data.sample import Sample
-from rwp.losses import Loss
+from rwp.losses import Loss, PoissonLoss
 
 Score = Callable[[np.ndarray], np.ndarray]
 _ROUNDING = 1e-14
 _LABELS = np.array([[-1.0], [1.0]])
-_FACTOR_ALONE = (1.0, 1.0, 1.0, 0.0)
+# Over a wider range of predictions, the Poisson loss would lose digits as a compiled score.
+_POISSON_RANGE = 100.0
 
 
 class Moves(NamedTuple):
@@ -89,19 +92,60 @@ class MoveSearch:
         # A move that ties the floor to rounding is one that the caller has already.
         bar = floor * (1 + np.copysign(_ROUNDING, floor))
         records = Records(bar, np.full(len(y), -1), np.empty(len(y)))
-        if self.loss.classification:
+        if factor is None and self._ends is not None and self._ends.suffice_for(f):
+            labels = self._search_ends(self._ends, records, f, multiplier)
+        elif self.loss.classification:
             labels = self._search_classes(records, score, multiplier)
         elif self.loss.ramp is not None:
             low, high, steepness, weight = self.loss.ramp
             shape = (low, high, steepness, weight if factor is None else 0.0)
             query = Query(self._zeros if factor is None else factor, f, shape, multiplier)
             self.finder.improve(records, self._everyone, query)
+        elif isinstance(self.loss, PoissonLoss) and np.abs(f).max() < _POISSON_RANGE:
+            self._search_counts(records, f, multiplier, factor)
         else:
             self._search_in_numpy(records, score, multiplier)
         rows = (records.column >= 0).nonzero()[0]
         columns, gains = records.column[rows], floor.copy()
         gains[rows] = records.gain[rows]
         return gains, Moves(rows, columns, records.cost[rows], labels[rows], f[columns])
+
+    @cached_property
+    def _ends(self) -> LineEnds | None:
+        line = self.geometry
+        if isinstance(line, NormGeometry) and line.power == 1 == line.points.shape[1]:
+            return LineEnds(line, self.sample, self.loss.classification, self.flip_cost)
+        return None
+
+    def _search_ends(
+        self, ends: LineEnds, records: Records, f: np.ndarray, multiplier: float
+    ) -> np.ndarray:
+        """Try a few moves for each row. Return the labels on arrival."""
+        gains = self.loss.value(ends.labels, f[ends.columns]) - multiplier * ends.costs
+        winners = np.arange(len(gains)), gains.argmax(axis=1)
+        records.offer(winners[0], gains[winners], ends.columns[winners], ends.costs[winners])
+        return ends.labels[winners]
+
+    def _search_counts(
+        self, records: Records, f: np.ndarray, multiplier: float, factor: np.ndarray | None
+    ) -> None:
+        """Search under the Poisson loss, whose residual and value are both linear in y."""
+        y, mean = self.sample.y, np.exp(f)
+        if factor is not None:
+            query = Query(factor, mean, FACTOR_TIMES_ERROR, multiplier)
+            return self.finder.improve(records, self._everyone, query)
+        # exp(f) − y · (f − base) differs from the loss by a number for each row.
+        base = f.min() - 1.0
+        shift = math.exp(base) - self.loss.value(y, np.full(len(y), base))
+        found = Records(records.gain + shift, *map(np.copy, records[1:]))
+        query = Query(base - f, mean / (f - base), FACTOR_TIMES_ERROR, multiplier)
+        self.finder.improve(found, self._everyone, query)
+        rows = (found.column >= 0).nonzero()[0]
+        columns, costs = found.column[rows], found.cost[rows]
+        records.offer(
+            rows, self.loss.value(y[rows], f[columns]) - multiplier * costs, columns, costs
+        )
+        return None
 
     @cached_property
     def _classes(self) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -118,17 +162,16 @@ class MoveSearch:
         for factor, (own, others) in zip(score(_LABELS), self._classes, strict=True):
             if flips:
                 self.finder.improve(
-                    flipped, ~own, Query(factor, self._zeros, _FACTOR_ALONE, multiplier)
+                    flipped, ~own, Query(factor, self._zeros, FACTOR_ALONE, multiplier)
                 )
-            query = Query(factor, self._zeros, _FACTOR_ALONE, multiplier, others)
+            query = Query(factor, self._zeros, FACTOR_ALONE, multiplier, others)
             self.finder.improve(records, own, query)
         if not flips:
             return y
-        gain = flipped.gain - multiplier * self.flip_cost
-        better = (flipped.column >= 0) & (gain > records.gain)
-        found = gain, flipped.column, flipped.cost + self.flip_cost
-        for field, value in zip(records, found, strict=True):
-            field[better] = value[better]
+        gain = np.where(flipped.column >= 0, flipped.gain - multiplier * self.flip_cost, -np.inf)
+        better = records.offer(
+            np.arange(len(y)), gain, flipped.column, flipped.cost + self.flip_cost
+        )
         return np.where(better, -y, y)
 
     def _search_in_numpy(self, records: Records, score: Score, multiplier: float) -> None:
@@ -138,10 +181,7 @@ class MoveSearch:
             charges = multiplier * costs if multiplier else np.where(costs < np.inf, 0.0, np.inf)
             gains = score(y[rows, None]) - charges
             winners = np.arange(len(rows)), gains.argmax(axis=1)
-            better = gains[winners] > records.gain[rows]
-            found = gains[winners], winners[1], costs[winners]
-            for field, value in zip(records, found, strict=True):
-                field[rows[better]] = value[better]
+            records.offer(rows, gains[winners], winners[1], costs[winners])
 
     def _typical_costs(self) -> tuple[float, float]:
         """Return the cost of a short move and of an ordinary one. They only set starting points."""

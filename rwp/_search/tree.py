@@ -26,6 +26,8 @@ class Tree(NamedTuple):
         Those of node k are the nodes from ``children[k]`` up to ``children[k + 1]``.
     low, high : ndarray of shape (d, nodes)
         Each node's bounding box.
+    widest : int
+        The most children that a node has.
     """
 
     columns: np.ndarray
@@ -34,6 +36,12 @@ class Tree(NamedTuple):
     children: np.ndarray
     low: np.ndarray
     high: np.ndarray
+    widest: int
+
+    def workspace(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return room for one search: a stack of nodes, their bounds, and four rows of numbers."""
+        size = self.spans.shape[1] + 1 + LEAF_SIZE  # The end is spare, for the points of one leaf.
+        return np.empty(size, dtype=np.intp), np.empty(size), np.empty((4, self.widest + LEAF_SIZE))
 
 
 def build_tree(points: np.ndarray, branching: int = 24) -> Tree:
@@ -55,7 +63,8 @@ def build_tree(points: np.ndarray, branching: int = 24) -> Tree:
     low, high = np.empty((2, len(columns), len(keys)))
     for axis, values in enumerate(columns):
         fill_ranges(values, spans, children, low[axis], high[axis])
-    return Tree(columns, order.astype(np.intp), spans, children, low, high)
+    widest = int((children[1:] - children[:-1]).max())
+    return Tree(columns, order.astype(np.intp), spans, children, low, high, widest)
 
 
 @kernel
@@ -74,6 +83,30 @@ def fill_ranges(
             least = fmin(least, small)
             greatest = fmax(greatest, large)
         low[node], high[node] = min(least, greatest), greatest
+
+
+@helper
+def push_children(
+    stack: np.ndarray,
+    promise: np.ndarray,
+    height: int,
+    first: int,
+    size: int,
+    bounds: np.ndarray,
+    bar: float,
+) -> int:
+    """Stack the nodes whose ``bounds`` exceed ``bar``, the best on top. Return the new height."""
+    leader = bottom = height
+    for j in range(size):
+        stack[uintp(height)], promise[uintp(height)] = first + j, bounds[j]
+        height += bounds[j] > bar
+    if height > bottom + 1:
+        for j in range(bottom + 1, height):
+            leader = j if promise[uintp(j)] > promise[uintp(leader)] else leader
+        top = height - 1
+        stack[top], stack[leader] = stack[leader], stack[top]
+        promise[top], promise[leader] = promise[leader], promise[top]
+    return height
 
 
 @helper

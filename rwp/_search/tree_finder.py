@@ -1,10 +1,13 @@
 """A search that skips the parts of a k-d tree that cannot win. Memory is linear in N."""
 
+from functools import cached_property
+
 import numpy as np
 
 from rwp._search import scan
 from rwp._search.block_finder import BlockFinder, block_width
 from rwp._search.geometry import NormGeometry
+from rwp._search.peaks import PeakSearch, Scanner
 from rwp._search.planes import Outline, PlaneFitter
 from rwp._search.queries import NO_ROWS, Query, Records, in_threads
 from rwp._search.tree import LEAF_SIZE, Tree, build_tree
@@ -34,8 +37,7 @@ class TreeFinder:
     ) -> None:
         self._norm, self._y, self._threads = geometry.norm, sample.y, threads
         self._tree = tree = tree or build_tree(geometry.points)
-        self._widest = LEAF_SIZE + int((tree.children[1:] - tree.children[:-1]).max())
-        self._planes = PlaneFitter(tree, wanted=geometry.norm == (2, 2))
+        self._geometry, self._sample = geometry, sample
         self._points = geometry.points[sample.labeled]
         self._position = np.empty(len(tree.order), dtype=np.intp)
         self._position[tree.order] = np.arange(len(tree.order))
@@ -45,11 +47,27 @@ class TreeFinder:
         self.blocks: BlockFinder | None = None
         self._credit = credit
 
+    @cached_property
+    def _planes(self) -> PlaneFitter:
+        return PlaneFitter(self._tree, wanted=self._norm == (2, 2))
+
+    @cached_property
+    def peaks(self) -> PeakSearch:
+        return PeakSearch(self._tree, self._geometry.points, self._sample)
+
     def improve(self, records: Records, chosen: np.ndarray, query: Query) -> None:
+        if self.blocks is None and self._credit > 0 and self._norm == (2, 2) and query.is_quadratic:
+            scanner = self.peaks.begin(records, chosen.nonzero()[0], query)
+            if scanner is not None and self._search_tree(scanner):
+                moved = scanner.rows[records.column[scanner.rows] >= 0]
+                self._ends[moved] = self._position[records.column[moved]]
+                return
         order = self._tree.order
         found = records._replace(column=np.full(len(chosen), -1))
         query = query._replace(barred=self._position[query.barred])
-        if self.blocks is None and not (self._credit and self._search_tree(found, chosen, query)):
+        if self.blocks is None and not (
+            self._credit > 0 and self._search_tree(self._bound_scores(found, chosen, query))
+        ):
             coordinates = self._points, self._tree.columns, self._norm
             self.blocks = BlockFinder(self._y, coordinates=coordinates, threads=self._threads)
         if self.blocks is not None:
@@ -59,34 +77,37 @@ class TreeFinder:
         self._ends[moved] = found.column[moved]
         records.column[moved] = order[found.column[moved]]
 
-    def _search_tree(self, records: Records, chosen: np.ndarray, query: Query) -> bool:
+    def _search_tree(self, scanner: Scanner) -> bool:
         """Search the tree. Return False, with the search unfinished, if blocks should take over."""
-        tree, total = self._tree, len(self._tree.order)
+        (rows, search), (d, total), n = scanner, self._tree.columns.shape, len(self._y)
+        if len(rows) * d * total <= 2**22:
+            search(rows)
+            return True
+        probes = rows[:: len(rows) // _PROBES + 1].copy()
+        opened = search(probes) / len(probes)
+        read = opened * LEAF_SIZE
+        if read > max(_FEW_BLOCKS * block_width(n * total), _BLOCKS_PAY * total):
+            self._credit -= read / total * len(rows) / n
+            if self._credit < 0:
+                return False
+        size = int(2**20 / (opened * d + 16)) + 1
+        if self._threads > 1:
+            size = min(size, len(rows) // (4 * self._threads) + 1)
+        rows = rows[np.argsort(self._ends[rows])]
+        parts = [rows[first : first + size] for first in range(0, len(rows), size)]
+        in_threads(search, parts, self._threads)
+        return True
+
+    def _bound_scores(self, records: Records, chosen: np.ndarray, query: Query) -> Scanner:
         factor = self._outline("factor", query.factor, query.barred)
         center = self._outline("center", query.center, NO_ROWS)
 
         def search(rows: np.ndarray) -> int:
-            stack = np.empty(tree.spans.shape[1] + 1, dtype=np.intp)
-            work = stack, np.empty(len(stack)), np.empty((4, self._widest))
             scores = self._y, factor, center, query.shape, query.multiplier
-            return scan.scan_tree(tree, self._points, self._norm, rows, *scores, records, *work)
+            rest = *scores, records, *self._tree.workspace()
+            return scan.scan_tree(self._tree, self._points, self._norm, rows, *rest)
 
-        rows, opened = np.flatnonzero(chosen), 0.0
-        if len(rows) * tree.columns.size > 2**22:
-            probes = rows[:: len(rows) // _PROBES + 1].copy()
-            opened = search(probes) / len(probes)
-            rows = rows[np.argsort(self._ends[rows])]
-        read = opened * LEAF_SIZE
-        if read > max(_FEW_BLOCKS * block_width(len(chosen) * total), _BLOCKS_PAY * total):
-            self._credit -= read / total * len(rows) / len(chosen)
-            if self._credit < 0:
-                return False
-        size = int(2**20 / (opened * len(tree.columns) + 16)) + 1
-        if opened and self._threads > 1:
-            size = min(size, len(rows) // (4 * self._threads) + 1)
-        parts = [rows[first : first + size] for first in range(0, len(rows), size)]
-        in_threads(search, parts, self._threads)
-        return True
+        return Scanner(np.flatnonzero(chosen), search)
 
     def _outline(self, name: str, values: np.ndarray, barred: np.ndarray) -> Outline:
         if len(barred):

@@ -1,7 +1,7 @@
 """The Robust Wasserstein Profile on the pool."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from rwp._solvers.restricted import Plan
 from rwp._solvers.working_set import thinned_plan
 from rwp.data.units import Design
 from rwp.losses import require_differentiable, residual_factor
+from rwp.pool.one_equation import solve_by_bracketing
 from rwp.pool.profile_program import ProfileProgram
 from rwp.pool.searched import SearchedProblem
 from rwp.problem import Intercept, Problem
@@ -86,8 +87,12 @@ def certified_profile(
 ) -> ProfileResult:
     """Solve a profile's program. ``to_user`` gives its multiplier the user's coordinates."""
     tol = problem.tol
-    solution = program.solve(tol=tol, max_iter=problem.max_iter)
-    plan = thinned_plan(program, solution, tol)
+    limits: dict[str, Any] = {"tol": tol, "max_iter": problem.max_iter}
+    if len(program.linear) == 1 and (solution := solve_by_bracketing(program, **limits)):
+        plan = solution.plan
+    else:
+        solution = program.solve(**limits)
+        plan = thinned_plan(program, solution, tol)
     lower, upper, status = max(0.0, -solution.value), 0.0 - plan.bound, solution.status
     if status == "unbounded":
         lower, status = np.inf, "infeasible"

@@ -21,10 +21,12 @@ print(draws.values[0]["count"].sum())
 
 
 def use_every_kernel(arrange=np.asarray):
-    for n, pool, d in [(30, 60, 2), (600, 5000, 2), (1000, 4000, 20)]:
+    for n, pool, d in [(30, 60, 1), (30, 60, 2), (600, 5000, 2), (1000, 4000, 20)]:
         X, y, coef = random_problem(0, n=n, pool=pool, d=d)
         rwp.solve(arrange(X), arrange(y), 0.1)
         rwp.wasserstein_profile(arrange(X), arrange(y), coef)
+        if d == 2:
+            rwp.solve(arrange(X), arrange(y), 0.1, loss="huber")
 
 
 def compilations(cell, rng):
@@ -110,6 +112,18 @@ def test_emptied_cache_files_are_replaced(tmp_path):
         file.write_bytes(b"")
         assert run_small_kernel(tmp_path) == ["compiled", "inf", "0"]
     assert run_small_kernel(tmp_path) == ["inf", "0"]
+
+
+def test_a_change_to_an_imported_helper_is_noticed(tmp_path):
+    (tmp_path / "small.py").write_text(
+        "from rwp._search.compiled import kernel\nfrom other import level\n"
+        "@kernel\ndef small():\n    return level()\nprint(small())"
+    )
+    for level in ("1", "22"):
+        (tmp_path / "other.py").write_text(
+            f"from rwp._search.compiled import helper\n@helper\ndef level():\n    return {level}"
+        )
+        assert run_small_kernel(tmp_path) == [level]
 
 
 WITHOUT_INTERNALS = """
