@@ -137,6 +137,11 @@ class _RobustLinearModel(LinearModel):
         ``sample_weight`` has one weight for each row; those of unlabeled rows are unused. At a
         numeric radius, a whole number counts as that many copies of the row.
         """
+        if getattr(coordinates, "ndim", None) == 1:
+            raise ValueError(
+                "coordinates must be a table, with a row for each of X. If these are weights, pass "
+                "them by name, as sample_weight=."
+            )
         for name in "coef_", "solution_", "estimators_":  # A failure must leave no older fit.
             self.__dict__.pop(name, None)
         sample = self._sample(X, y, coordinates, sample_weight, reset=True)

@@ -62,3 +62,8 @@ def test_the_sheet_shows_the_weighted_problem():
     model.fit(X, y, sample_weight=weights)
     problem, _ = model._problem(model._rule(), X, y, None)
     assert problem.fit(0.05, 0.01).value == pytest.approx(model.solution_.value)
+
+
+def test_weights_in_the_place_of_coordinates_are_explained():
+    with pytest.raises(ValueError, match="by name, as sample_weight="):
+        rwp.SSLDRORegressor().fit(*table(0))
