@@ -9,6 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from rwp._ranks import weighted_rank
+from rwp._search.search import Moves
 from rwp._solvers.working_set import Solution
 from rwp.errors import warn_unconverged
 from rwp.pool.profile_program import ProfileProgram
@@ -17,6 +18,7 @@ from rwp.pool.shared_moves import SharedMoves
 from rwp.progress import report_round, report_stage
 
 _ROUGH = 0.03
+_RETREAT, _RETREATS = 3.0, 5
 # A solve ends after this many rounds that gain nothing beyond rounding. That happens where the
 # residuals of a whole category vanish, so that the multiplier has no scale.
 _IDLE_ROUNDS, _IDLE = 8, 1e-6
@@ -57,7 +59,8 @@ class ProfileDraws:
                 break
             # Draws not yet searched may still move the level, so they go before any exact solve.
             fresh = undecided[~self._searched[undecided]]
-            self._refine(fresh[0] if len(fresh) else undecided[self.lower[undecided].argmax()], bar)
+            draw = fresh[0] if len(fresh) else undecided[self.lower[undecided].argmax()]
+            self._refine(draw, bar)
         report_stage()
         most = weighted_rank(self.upper, self.weights, rank)
         if not roughly and most > (1 + 2 * _ROUGH) * level:
@@ -92,30 +95,45 @@ class ProfileDraws:
         bounded = np.count_nonzero(self._searched | (self.upper < np.inf))
         report_stage(f"Bootstrap: {bounded} of {len(self.upper)} profiles bounded")
         report_round(1)
-        problem = self._problem
         program = self._at(self.coefs[draw])
-        start, near = self._multipliers[draw].copy(), None
+        start, starts = self._multipliers[draw].copy(), []
         if self._latest:
             scale = self.lower[draw] or self._latest
             cost, start, moves = self._shared.cheapest(program, start, scale, level, _ROUGH * scale)
             self.upper[draw] = min(self.upper[draw], cost)
             if self.upper[draw] < level:
                 return
-            near = (start, moves) if start.any() else None
+            # The shared moves may lack those that limit the multiplier. From one that is worse than
+            # 0, every row would chase outliers for dozens of rounds, so it is drawn back instead.
+            starts = [(start / _RETREAT**k, moves) for k in range(_RETREATS) if start.any()]
+        for near in (*starts, None):
+            solution = self._solve(draw, program, near, ceiling)
+            if solution.value <= 0 or solution.status != "stopped":
+                break
+        self._record(draw, program, solution)
 
+    def _solve(
+        self,
+        draw: int,
+        program: ProfileProgram,
+        near: tuple[np.ndarray, Moves] | None,
+        ceiling: float,
+    ) -> Solution:
+        """Solve roughly the first time, and then exactly. Give up on a start that is below 0."""
         values: list[float] = []
 
         def is_enough(best: Solution) -> bool:
             values.append(value := -best.value)
+            if near is not None and value < 0:
+                return True
             if len(values) > _IDLE_ROUNDS and best.error_estimate < _IDLE * value:
                 self._settled[draw] = value < (1 + _IDLE) * values[-_IDLE_ROUNDS]
             error = min(best.error_estimate, self.upper[draw] - value)
             is_rough = not self._searched[draw] and error < _ROUGH * value
             return is_rough or value >= ceiling or self._settled[draw]
 
-        tol, max_iter = problem.tol, problem.max_iter
-        solution = program.solve(tol=tol, max_iter=max_iter, near=near, stop=is_enough)
-        self._record(draw, program, solution)
+        tol, max_iter = self._problem.tol, self._problem.max_iter
+        return program.solve(tol=tol, max_iter=max_iter, near=near, stop=is_enough)
 
     def _record(self, draw: int, program: ProfileProgram, solution: Solution) -> None:
         self._searched[draw], self._multipliers[draw] = True, solution.x

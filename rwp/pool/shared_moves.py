@@ -10,8 +10,8 @@ from rwp.pool.profile_program import ProfileProgram
 
 _MAX_MOVES_PER_ROW = 40
 _MAX_ENTRIES = 2**24
-_ATTEMPTS = 3
-_MAX_STEPS = 25  # On moves that cannot meet the equation, the steps would never end.
+_ATTEMPTS = 8
+_MAX_STEPS = 40  # On moves that cannot meet the equation, the steps would never end.
 
 
 class SharedMoves:
@@ -48,8 +48,9 @@ class SharedMoves:
         work ends at a plan below ``level``, or within ``precision`` of the best on these moves.
         """
         shared = program.pieces(self._moves)
+        shift = -program.linear - program.own_mean
         if guessed := not start.any():
-            x, merit = _guess(shared, -program.linear - program.own_mean, scale)
+            x, merit = _guess(shared, shift, scale)
         else:
             x, merit = start, -shared.slacks(start)
         chosen, cost = self._best(merit), np.inf
@@ -81,6 +82,8 @@ class SharedMoves:
                 break
             excess[chosen] = -np.inf
             chosen = np.union1d(chosen, self._best(excess, 0.5))
+        if cost == np.inf:  # Nothing has limited the multiplier, so only its direction counts.
+            x = x * min(1.0, 1.5 * scale / (abs(x @ shift) or 1.0))
         return cost, x, shared.moves.take(self._best(-shared.slacks(x)))
 
     def _best(self, merit: np.ndarray, part: float = 1.0) -> np.ndarray:

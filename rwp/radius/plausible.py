@@ -116,7 +116,13 @@ def _posterior_draws(request: Request, Z: np.ndarray, mode: Mode, count: int) ->
         return (misfit + np.vecdot(x, prior_slope + x @ stiffness / 2)) / temperature
 
     def gradient(x: np.ndarray) -> np.ndarray:
-        slopes = loss.derivative(one, margin + x @ rows.T) * mode.weights
+        # The loss's derivative, in place: this is nearly all of the chains' work.
+        odds = x @ rows.T
+        odds += margin
+        with np.errstate(over="ignore"):
+            np.exp(odds, out=odds)
+        odds += 1.0
+        slopes = np.divide(-mode.weights, odds, out=odds)
         return (slopes @ rows + prior_slope + x @ stiffness) / temperature
 
     sizes = np.diff(np.linspace(0, count, -(-count * len(y) // BLOCK_ENTRIES) + 1).astype(int))

@@ -1,12 +1,17 @@
 """A check of the assumption that the labeled rows are, or are weighted to be, a random sample."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from rwp.data.sample import Sample
 from rwp.data.units import centered, shares_below, standardize
 
+# A statistic, and a source of its draws for a random sample.
+_Test = tuple[float, Callable[[], float]]
+
 # A random sample is among the 5 most extreme of 500 with a chance of 1%.
-_PERMUTATIONS, _MOST_EXTREME = 499, 5
+_RESAMPLES, _MOST_EXTREME = 499, 5
 _NOTE = (
     "The labeled rows do not look like a random sample: their features differ from the unlabeled "
     "rows' more than chance allows at the 1% level. This result assumes one. It describes the "
@@ -30,38 +35,48 @@ def sampling_notes(sample: Sample) -> tuple[str, ...]:
 
 
 def differs_from_pool(sample: Sample) -> bool:
-    """Test the location and spread of every feature's ranks, by permutation, at the 1% level."""
+    """Test the location and spread of every feature's ranks, by resampling, at the 1% level."""
     if sample.n_unlabeled == 0:
         return False
     shares = shares_below(standardize(sample.X)[0])
     scores = standardize(np.hstack([shares, np.abs(shares - 0.5)]))[0]
-    if sample.weights is None:
-        # The two sides' sums are opposite, so the smaller side serves.
-        size = min(sample.n_labeled, sample.n_unlabeled)
-        return _is_extreme(
-            scores, np.square(scores[sample.labeled].sum(axis=0)).sum(), np.ones(size)
-        )
-    # The weighted rows may stand for all rows, if they were chosen from those, or for the pool, if
-    # that was drawn apart. Against the pool, the statistic is that of weights nearer to 1.
-    own = scores[sample.labeled]
-    lengths = np.square(centered(own, sample.mass)[0]).sum(axis=1) + 1e-300
-    for share in (0.0, sample.n_labeled / len(sample.X)):
-        weights = (1 - share) * sample.relative_weights + share
-        # Heavy rows tend to be unusual ones, and add more noise than they do when permuted.
-        excess = np.average(lengths, weights=weights**2) / np.average(lengths, weights=weights)
-        if not _is_extreme(scores, np.square(weights @ own).sum() / excess, weights):
-            return False
-    return True
-
-
-def _is_extreme(scores: np.ndarray, imbalance: float, weights: np.ndarray) -> bool:
-    """Return whether random rows with these weights seldom have a sum of such squared length."""
+    test = _by_permutation if sample.weights is None else _by_bootstrap
     # The verdict depends on the data alone, not on the caller's seed.
-    rng, bar, reached = np.random.default_rng(0), imbalance * (1 - 1e-9) - 1e-9, 0
-    shuffle = bool(np.ptp(weights))
-    for _ in range(_PERMUTATIONS):
-        rows = rng.choice(len(scores), len(weights), replace=False, shuffle=shuffle)
-        reached += np.square(weights @ scores[rows]).sum() >= bar
+    imbalance, resampled = test(sample, scores, np.random.default_rng(0))
+    bar, reached = imbalance * (1 - 1e-9) - 1e-9, 0
+    for _ in range(_RESAMPLES):
+        reached += resampled() >= bar
         if reached == _MOST_EXTREME:
             return False
     return True
+
+
+def _by_permutation(sample: Sample, scores: np.ndarray, rng: np.random.Generator) -> _Test:
+    def imbalance(rows: np.ndarray) -> float:
+        return float(np.square(scores[rows].sum(axis=0)).sum())
+
+    size = min(sample.n_labeled, sample.n_unlabeled)  # The two sides' sums are opposite.
+    return imbalance(sample.labeled), lambda: imbalance(
+        rng.choice(len(scores), size, replace=False, shuffle=False)
+    )
+
+
+def _by_bootstrap(sample: Sample, scores: np.ndarray, rng: np.random.Generator) -> _Test:
+    """Studentise the weighted mean. Weights cannot be permuted, since heavy rows are unusual."""
+    own, n = scores[sample.labeled], sample.n_labeled
+
+    def mean_and_variance(rows: np.ndarray) -> tuple[np.ndarray, float]:
+        mass = sample.mass[rows] / sample.mass[rows].sum()
+        deviations, mean = centered(own[rows], mass)
+        return mean, float(mass**2 @ np.vecdot(deviations, deviations)) + 1e-30
+
+    def resampled() -> float:
+        other, noise = mean_and_variance(rng.integers(n, size=n))
+        return float(np.square(other - mean).sum()) / noise
+
+    mean, variance = mean_and_variance(np.arange(n))
+    # The rows may stand for all, if they were chosen from those, or for a pool drawn apart.
+    pool = -own.sum(axis=0) / sample.n_unlabeled
+    pool_variance = scores.var(axis=0).sum() / sample.n_unlabeled
+    from_pool = np.square(mean - pool).sum() / (variance + pool_variance)
+    return float(min(mean @ mean / variance, from_pool)), resampled
