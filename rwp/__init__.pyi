@@ -14,6 +14,8 @@ from .estimators.linear import SSLDROClassifier as SSLDROClassifier
 from .estimators.linear import SSLDRORegressor as SSLDRORegressor
 from .estimators.splitting import LabeledKFold as LabeledKFold
 from .estimators.splitting import add_unlabeled as add_unlabeled
+from .evaluation.cross_validation import evaluate as evaluate
+from .evaluation.results import EvaluationResult as EvaluationResult
 from .fit import solve as solve
 from .inference.audit import AuditResult as AuditResult
 from .inference.audit import audit as audit
@@ -53,6 +55,7 @@ from .montecarlo.scaling import scaling_study as scaling_study
 from .path import RadiusPath as RadiusPath
 from .path import radius_path as radius_path
 from .plotting.comparison import plot_audit as plot_audit
+from .plotting.comparison import plot_evaluation as plot_evaluation
 from .plotting.coverage import plot_coverage as plot_coverage
 from .plotting.forecast import plot_forecast as plot_forecast
 from .plotting.inference import plot_moves as plot_moves

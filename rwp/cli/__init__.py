@@ -9,6 +9,7 @@ from rwp import __version__
 from rwp.cli.audit import audit
 from rwp.cli.console import Group
 from rwp.cli.coverage import coverage
+from rwp.cli.evaluate import evaluate
 from rwp.cli.fit import fit
 from rwp.cli.plan import plan
 from rwp.cli.predict import predict
@@ -19,7 +20,7 @@ from rwp.cli.scaling import scaling
 
 @click.group(
     cls=Group,
-    commands=[audit, coverage, fit, plan, predict, profile, radius, scaling],
+    commands=[audit, coverage, evaluate, fit, plan, predict, profile, radius, scaling],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="rwp")
@@ -30,6 +31,7 @@ def main() -> None:
 
     \b
       rwp fit data.csv --target price --save model.json
+      rwp evaluate data.csv --target price
       rwp predict model.json new.csv
       rwp fit --example diabetes
     """

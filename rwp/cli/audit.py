@@ -84,7 +84,7 @@ def audit(
     or out-of-fold predictions.
     """
     from rwp.cli.dataset import load_dataset
-    from rwp.cli.side_columns import SideColumns, write_rows
+    from rwp.cli.side_columns import SideColumns, for_one_class, write_rows
     from rwp.inference.audit import audit as audit_models
 
     protect_inputs([source.file, source.unlabeled], [out, plot])
@@ -100,7 +100,10 @@ def audit(
     data = load_dataset(source, form, 0, "logistic" if loss in SCORES else loss)
     echo(f"{data.summary()}\n  Audited   {listing(used, 6)}", err=as_json)
 
-    given = {name: side.predictions(each, data.y) for name, each in columns.items()}
+    y = data.y if data.sides is None else data.y.map(dict(enumerate(data.sides)))
+    given = {name: side.predictions(each, y) for name, each in columns.items()}
+    if data.sides is not None:
+        given = {name: for_one_class(each, data.sides) for name, each in given.items()}
     if loss is None and data.task == "regression":
         loss = "squared"
     elif loss is None and data.y.nunique() > 2 and any(each.ndim == 1 for each in given.values()):
@@ -108,12 +111,13 @@ def audit(
     with announce_compilation():
         result = audit_models(
             data.X,
-            data.y,
+            y,
             radii=radii or None,
             predictions=given,
             loss=loss,
             cost=cost,
             standardize=standardize,
+            sample_weight=data.weights,
         )
 
     rows = side.described(result.pool_rows, copies)

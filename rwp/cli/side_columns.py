@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,8 @@ from rwp.io.column import Column
 from rwp.io.conversion import to_numbers
 from rwp.io.format import Format
 from rwp.io.readers import read_table
-from rwp.io.spelling import loose_spelling
+from rwp.io.schema import frame_table
+from rwp.io.spelling import loose_spelling, one_spelling
 from rwp.io.table import Table
 from rwp.io.target import spell_label
 from rwp.io.wording import listing, quote
@@ -34,6 +36,18 @@ class SideColumns:
             return cls((first,))
         names = [column.name for column in first.columns if column.name]
         return cls((first, read_table(source.unlabeled, names, form)))
+
+    @classmethod
+    def of_frame(cls, X: pd.DataFrame) -> "SideColumns":
+        """Take an example's rows, which have no file."""
+        return cls((frame_table(X, list(X.columns)),))
+
+    def groups(self, name: str) -> np.ndarray:
+        """Return each row's group, or None for a row without one."""
+        columns = [table[name] for table in self.tables]
+        words = [word for each in columns for word in each.text.categories]
+        usual = one_spelling(word for word in words if not columns[0].is_marker(word))
+        return np.array([usual.get(word) for each in columns for word in each.text], dtype=object)
 
     @property
     def _places(self) -> pd.DataFrame:
@@ -84,14 +98,15 @@ class SideColumns:
 
     def predictions(self, columns: dict[str, str], y: pd.Series) -> pd.Series | pd.DataFrame:
         """Return the `matching` columns as numbers, or as classes that are spelt as in ``y``."""
-        classes = {loose_spelling(spell_label(label)): label for label in y.dropna().unique()}
+        classes = {spell_label(label): label for label in y.dropna().unique()}
+        classes = {loose_spelling(name): label for name, label in classes.items()} | classes
         if "" in columns:
             words = {} if y.dtype.kind == "f" else classes
             parts = [_predicted(table[columns[""]], words) for table in self.tables]
             return pd.Series(np.concatenate(parts))
         return pd.DataFrame(
             {
-                classes.get(loose_spelling(label), label): np.concatenate(
+                _as_class(label, classes): np.concatenate(
                     [_predicted(table[name], {}) for table in self.tables]
                 )
                 for label, name in columns.items()
@@ -99,13 +114,34 @@ class SideColumns:
         )
 
 
+def for_one_class(given: pd.Series | pd.DataFrame, sides: tuple[str, str]) -> Any:
+    """Return predictions in terms of the second of two ``sides``: a class against the rest."""
+    positive = loose_spelling(sides[1])
+    if given.ndim == 2:
+        own = [name for name in given if loose_spelling(spell_label(name)) == positive]
+        if not own:
+            raise ValueError(f"No column of probabilities is that of {quote(sides[1])}.")
+        given = given[own[0]]
+    else:
+        is_own = given.map(lambda value: loose_spelling(spell_label(value)) == positive)
+        are_chances = given.dtype.kind == "f" and given.between(0, 1).all()
+        if not are_chances or (is_own.any() and not (given % 1).any()):
+            return is_own.map({False: sides[0], True: sides[1]})
+    return pd.DataFrame({sides[0]: 1 - given, sides[1]: given})
+
+
+def _as_class(word: str, classes: dict[str, Any]) -> Any:
+    return classes.get(word, classes.get(loose_spelling(word), word))
+
+
 def _predicted(column: Column, classes: dict[str, str]) -> np.ndarray:
     """Return a column's numbers or, if the target has ``classes`` in words, its words."""
     values = None
     if classes and (column.has_word.any() or column.unit not in ("", "%")):
-        words = column.text.categories
-        spelt = [None if column.is_marker(word) else word for word in words]
-        spelt = [classes.get(loose_spelling(w), own) for w, own in zip(words, spelt, strict=True)]
+        spelt = [
+            None if column.is_marker(word) and word not in classes else _as_class(word, classes)
+            for word in column.text.categories
+        ]
         values = np.array(spelt, dtype=object)[column.text.codes]
     values = to_numbers(column) if values is None else values
     if (gaps := pd.isna(values)).any():

@@ -1,8 +1,7 @@
 """Several models side by side, against the same moves of the labeled rows."""
 
-import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import textwrap
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,12 +10,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from rwp._docs import documented
-from rwp._report import Summary, report
-from rwp._tables import columns_text, paragraphs
+from rwp._report import Summary, report, table
 from rwp.costs import CostLike, name_cost
 from rwp.inference.audited import any_model, labels_of, model_problem, row_index
 from rwp.inference.predictions import (
     Predictions,
+    about,
     are_chances,
     as_predictions,
     checked_loss,
@@ -83,8 +82,9 @@ class AuditResult:
         ]
         lines = [[f"{r:.4g}", *(f"{v:.5g}" for v in row)] for r, row in self.table.iterrows()]
         header = ["radius", *map(str, self.table.columns)]
-        text = report("Worst case of the given models", facts).then(columns_text(header, lines))
-        return text.then(self._most_used()).then(paragraphs([*self.notes, _FLATTERY]))
+        text = report("Audit", facts)
+        text = text.then(table("Worst-case loss", header, lines)).then(self._most_used())
+        return text.then("\n\n".join(textwrap.fill(note, 88) for note in [*self.notes, _FLATTERY]))
 
     def _most_used(self) -> str:
         radii = self.table.index[self.table.index > 0]
@@ -96,8 +96,8 @@ class AuditResult:
             [str(r.model), str(r.row), f"{r.mass:.1%}", str(r.n_sources), f"{r.added_loss:.3g}"]
             for r in rows.groupby("model", sort=False).head(_ROWS_SHOWN).itertuples()
         ]
-        table = columns_text(["model", "row", "mass", "from labeled rows", "added loss"], lines)
-        return f"Unlabeled rows that the worst case uses most, at radius {radius:.4g}\n{table}"
+        title = f"Unlabeled rows that the worst case uses most, at radius {radius:.4g}"
+        return table(title, ["model", "row", "mass", "from labeled rows", "added loss"], lines)
 
 
 @documented
@@ -156,7 +156,7 @@ def audit(
     def ask(loss: str | Loss | None) -> dict[Any, Predictions]:
         answers = {}
         for name, each in (models | given).items():
-            with _about(name):
+            with about(name):
                 answers[name] = (
                     predict(each, X, loss) if name in models else as_predictions(each, X)
                 )
@@ -179,7 +179,7 @@ def audit(
     )
     audited = {}
     for name, each in predicted.items():
-        with _about(name):
+        with about(name):
             audited[name] = any_model(problem, each, loss, labels)
     typical, index = _typical_cost(problem), row_index(X)
     if wanted is None:
@@ -193,11 +193,11 @@ def audit(
         for name, own in cases.items()
         for case in own
     ]
-    table = pd.DataFrame(
+    losses = pd.DataFrame(
         {name: [case.value for case in own] for name, own in cases.items()}, wanted
     )
     return AuditResult(
-        table=table.rename_axis(index="radius", columns="model"),
+        table=losses.rename_axis(index="radius", columns="model"),
         pool_rows=pd.concat(rows, ignore_index=True)[["model", "radius", *rows[0].columns[:-2]]],
         loss=loss_name(loss),
         cost=name_cost(problem.cost),
@@ -223,26 +223,13 @@ def _check_models(models: dict[Any, Any], given: dict[Any, Any]) -> None:
         )
 
 
-@contextmanager
-def _about(name: Any) -> Iterator[None]:
-    """Begin the block's warnings and errors with the model's name."""
-    try:
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            yield
-    except ValueError as error:
-        raise ValueError(f"{quote(str(name))}: {error}") from error
-    for each in caught:
-        warnings.warn(f"{quote(str(name))}: {each.message}", each.category, stacklevel=4)
-
-
 def _shared_loss(
     predicted: dict[Any, Predictions], labels: np.ndarray
 ) -> tuple[str | Loss, list[str]]:
     """Return a loss that suits all the models, and a note if it is not each one's own."""
     own = []
     for name, each in predicted.items():
-        with _about(name):
+        with about(name):
             own.append(infer_loss(each, labels))
     if all(each == own[0] for each in own):
         return own[0], []

@@ -1,6 +1,8 @@
 """What any model predicts for some rows, and the loss that suits it."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,8 +10,8 @@ import pandas as pd
 
 from rwp._checks import check_choice
 from rwp.data.sample import aligned, column_names, split_labels
-from rwp.io.target import spell_label
-from rwp.io.wording import count, listing
+from rwp.io.target import FEW_CLASSES, spell_label
+from rwp.io.wording import count, listing, quote
 from rwp.losses import LOSSES, Loss, QuantileLoss, as_loss
 
 # The losses of probabilities or of predicted classes, for any number of classes.
@@ -25,7 +27,6 @@ _TITLES = {
 }
 # The floor of scikit-learn's log_loss, so that the two agree.
 _FLOOR = np.finfo(float).eps
-_FEW_VALUES = 10
 _ROUNDED_DIGIT = 0.005  # A file may hold probabilities to two decimals.
 
 
@@ -35,6 +36,19 @@ class Predictions(NamedTuple):
     values: np.ndarray
     classes: list[Any] | None = None
     loss: str | Loss | None = None
+
+
+@contextmanager
+def about(name: Any) -> Iterator[None]:
+    """Begin the block's warnings and errors with the model's name."""
+    try:
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            yield
+    except ValueError as error:
+        raise ValueError(f"{quote(str(name))}: {error}") from error
+    for each in caught:
+        warnings.warn(f"{quote(str(name))}: {each.message}", each.category, stacklevel=4)
 
 
 def is_model(subject: Any) -> bool:
@@ -170,7 +184,7 @@ def infer_loss(predicted: Predictions, labels: np.ndarray) -> str | Loss:
     seen = set(np.unique(values).tolist())
     are_labels = seen <= set(classes)
     if len(classes) > 2 and labels.dtype.kind in "iuf":
-        if are_labels and len(classes) <= _FEW_VALUES and not (labels % 1).any():
+        if are_labels and len(classes) <= FEW_CLASSES and not (labels % 1).any():
             warnings.warn(
                 "The labels and the predictions are a few whole numbers, and were taken for "
                 'amounts. If they are classes, pass loss="zero_one"; if not, loss="squared".',

@@ -1,0 +1,1 @@
+"""Held-out errors of several models on the same folds."""
