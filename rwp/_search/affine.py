@@ -6,6 +6,7 @@ A linear model's predictions are, unless the cost is measured on other coordinat
 from typing import NamedTuple
 
 import numpy as np
+from numba import uintp
 
 from rwp._search.compiled import fmax, kernel
 from rwp._search.queries import Query
@@ -26,8 +27,8 @@ class AffineFitter:
     """Fits a plane to a few points, and measures its misfit on all."""
 
     def __init__(self, points: np.ndarray) -> None:
-        self._points, self._probes = points, np.arange(0, len(points), -(-len(points) // _PROBES))
-        offsets = (points.take(self._probes, axis=0) - points[0]).T
+        self._points, self._stride = points, -(-len(points) // _PROBES)
+        offsets = np.subtract(points[:: self._stride].T, points[0, :, None], order="C")
         moments = offsets @ offsets.T
         moments.flat[:: len(moments) + 1] += 1e-14 * moments.diagonal() + 1e-300
         self._weights = np.linalg.inv(moments) @ offsets
@@ -42,18 +43,30 @@ class AffineFitter:
     def fit(self, name: str, values: np.ndarray) -> Affine | None:
         """Return the plane, or None if the values stray from it by more than rounding."""
         if name not in self._last or self._last[name][0] is not values:
-            slope = self._weights @ (values.take(self._probes) - values[0])
-            misfit, size = _measure(self._points, values, slope, np.empty(256))
+            slope = np.empty(len(self._weights))
+            misfit, size = _fit(
+                self._points, self._weights, self._stride, values, slope, np.empty(256)
+            )
             plane = Affine(slope, misfit + 1e-15 * size, size)
             self._last[name] = values, plane if misfit <= _ROUNDING * size < np.inf else None
         return self._last[name][1]
 
 
 @kernel
-def _measure(
-    points: np.ndarray, values: np.ndarray, slope: np.ndarray, errors: np.ndarray
+def _fit(
+    points: np.ndarray,
+    weights: np.ndarray,
+    stride: int,
+    values: np.ndarray,
+    slope: np.ndarray,
+    errors: np.ndarray,
 ) -> tuple[float, float]:
-    """Return the greatest misfit of the plane through the first point, and the greatest value."""
+    """Write the slope of a plane through the first point. Return the greatest misfit and value."""
+    for axis in range(len(slope)):
+        total = 0.0
+        for k in range(weights.shape[1]):
+            total += weights[axis, k] * (values[uintp(k * stride)] - values[0])
+        slope[axis] = total
     misfit, size = 0.0, 0.0
     for first in range(0, len(values), len(errors)):
         part, rows = values[first : first + len(errors)], points[first:]

@@ -38,7 +38,7 @@ def fastest_finder(geometry: Geometry, sample: Sample, threads: int) -> Finder:
     if isinstance(geometry, GraphGeometry):
         check_full_scan(sample)
         can_keep = sample.n_labeled * geometry.graph.size <= MAX_KEPT_COSTS
-        return GraphFinder(geometry, sample, threads, general, 0.5 if can_keep else np.inf)
+        return GraphFinder(geometry, sample, threads, general, 0.25 if can_keep else np.inf)
     return general()
 
 

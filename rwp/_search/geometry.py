@@ -94,6 +94,14 @@ class GraphGeometry(Geometry):
         self._node, self.power = graph.node, power
         self._kept: dict[int, np.ndarray] = {}
 
+    def reach(self, rows: np.ndarray) -> int:
+        """Return the nodes that Dijkstra's algorithm settles, to find all costs from ``rows``."""
+        from scipy.sparse.csgraph import connected_components
+
+        # Edges go both ways, so the strong components are the same, and need no transpose.
+        part = connected_components(self._edges, connection="strong")[1]
+        return int(np.bincount(part)[part[np.unique(self._node[rows])]].sum())
+
     def block(self, rows: np.ndarray, columns: np.ndarray | slice = slice(None)) -> np.ndarray:
         from scipy.sparse.csgraph import dijkstra
 

@@ -32,7 +32,7 @@ class GraphFinder:
         self._graph, self._power, self._threads = geometry.graph, geometry.power, threads
         self._labeled, self._homes = (sample.labeled, sample.y), self._graph.node[sample.labeled]
         self._make_table = make_table
-        self._credit = credit * len(np.unique(self._homes)) * self._graph.size  # In settled nodes.
+        self._credit = credit * geometry.reach(sample.labeled)
         self.table: Finder | None = None
 
     def improve(self, records: Records, chosen: np.ndarray, query: Query) -> None:
@@ -81,8 +81,10 @@ class GraphFinder:
         chords = _NO_CHORDS
         is_convex = query.shape[3] > 0 or query.is_quadratic
         if self._power == 1 and is_convex and len(rows) > 2 * _KNOTS:
+            self._credit -= _KNOTS * graph.size / 2
+            if self._credit < 0:
+                return False
             chords = self._chords(records, rows, query, scores)
-            self._credit -= len(chords.gains) * graph.size / 2
 
         def search(rows: np.ndarray) -> int:
             work = np.full(graph.size, np.inf), np.empty(graph.size, dtype=np.intp), graph.heap()

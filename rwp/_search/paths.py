@@ -267,7 +267,7 @@ def walk(
     """Run Dijkstra's algorithm from each of ``rows``, but only to nodes past which a move may pay.
 
     Every node on the way to a better move passes that test, so its path is a shortest one.
-    ``distances`` must be all ∞. Return the nodes settled.
+    ``distances`` must be all ∞. Return the nodes settled, of which one with many rows is several.
     """
     starts, heads, lengths, nodes, firsts, members = graph
     (homes, y), (factor, center, shape, multiplier, allowed) = labeled, scores
@@ -283,7 +283,7 @@ def walk(
             distance, node = _pop(heap, size)
             if distance > distances[node]:
                 continue
-            settled += 1
+            settled += 1 + (firsts[node + 1] - firsts[node]) // 8
             charge = distance * distance if is_squared else distance
             for k in range(uintp(firsts[node]), uintp(firsts[node + 1])):
                 row: int = members[k]

@@ -195,7 +195,7 @@ def _scan(
 ) -> int:
     """Search around the peaks of ``rows``, ``margin`` times as far as needed. Count the nodes.
 
-    A radius is negative until its ball has been searched.
+    Three points tried count as a node. A radius is negative until its ball has been searched.
     """
     columns, order, _, children, _, _ = tree
     squares, hits, d, opened = work[0], stack[-LEAF_SIZE:], len(columns), 0
@@ -228,6 +228,7 @@ def _scan(
                     reach = _reach(top, _try_move(gain, i, row, found), width, blur)
                     bar = min(bar, (margin * reach) ** 2 + 1e-300)
         balls[i, d] = np.sqrt(min(clear, bar))
+        opened += count // 3
         if count < _KEPT:
             kept[i, count] = -1
     return opened

@@ -189,11 +189,11 @@ class MoveSearch:
         stride = -(-n_rows // 2**14)
         costs = self.geometry.block(self.sample.labeled[:: -(-n // 4)], slice(None, None, stride))
         positive = (costs > 0) & (costs < np.inf)
-        if not positive.any():
-            return 1.0, 1.0
-        nearest = np.sort(costs.min(axis=1, where=positive, initial=costs[positive].max()))
         ordinary = costs[positive]
+        if not len(ordinary):
+            return 1.0, 1.0
+        nearest = sorted(np.where(positive, costs, ordinary.max()).min(axis=1).tolist())
         ordinary = np.sort(ordinary[:: -(-len(ordinary) // 64)])
         # Among `stride` times as many rows, neighbours are closer by its d-th root.
-        near = float(nearest[len(nearest) // 2]) / stride ** (self.geometry.power / d)
+        near = nearest[len(nearest) // 2] / stride ** (self.geometry.power / d)
         return near, float(ordinary[len(ordinary) // 2])

@@ -1,5 +1,6 @@
 """A k-d tree over all rows, with some twenty children to a node so that their bounds vectorise."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -51,15 +52,16 @@ def build_tree(points: np.ndarray, branching: int = 24) -> Tree:
     parted, pending = np.zeros(total + 1, dtype=np.intp), np.empty(total + 1, dtype=np.intp)
     _split(columns, order, parted, pending, np.empty(total), np.empty(total, dtype=np.uintp))
     # A level keeps the binary cuts that parted more points than its nodes may hold.
-    depth = max(round(np.log(total / LEAF_SIZE) / np.log(branching)), 1)
-    sizes = LEAF_SIZE * max(total / LEAF_SIZE, 1) ** (np.arange(depth)[::-1] / depth)
-    cuts = np.flatnonzero(parted)
-    levels = [cuts[[0, -1]], *(cuts[parted[cuts] > size] for size in sizes)]
-    spans = np.concatenate([[level[:-1], level[1:]] for level in levels], axis=1)
+    depth = max(round(math.log(total / LEAF_SIZE, branching)), 1)
+    sizes = [LEAF_SIZE * max(total / LEAF_SIZE, 1) ** (k / depth) for k in range(depth)][::-1]
+    cuts = parted.nonzero()[0]
+    levels = [cuts[:: len(cuts) - 1], *(cuts[parted[cuts] > size] for size in sizes)]
+    spans = np.concatenate([level[:-1] for level in levels] + [level[1:] for level in levels])
+    spans = spans.reshape(2, -1)
     # Each level's starts run from 0 to N, so lifting the next by N keeps them all sorted.
-    keys = spans[0] + total * np.cumsum(spans[0] == 0)
+    keys = spans[0] + total * (spans[0] == 0).cumsum()
     n_inner = len(keys) - len(levels[-1]) + 1
-    children = np.searchsorted(keys, keys[: n_inner + 1] + total)
+    children = keys.searchsorted(keys[: n_inner + 1] + total)
     low, high = np.empty((2, len(columns), len(keys)))
     for axis, values in enumerate(columns):
         fill_ranges(values, spans, children, low[axis], high[axis])

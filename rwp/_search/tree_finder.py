@@ -17,6 +17,9 @@ _PROBES = 16
 # Blocks cannot beat a tree in which a row reads less than this many blocks, or share of all rows.
 _FEW_BLOCKS = 40
 _BLOCKS_PAY = 0.04
+# Bounding scores makes a node this many times as dear, and cannot beat a few nodes without.
+_SCORE_BOUNDS_COST, _FEW_NODES = 2.0, 15
+_CACHED_ROWS = 500  # So few rows gain nothing from being searched in order.
 
 
 class TreeFinder:
@@ -36,16 +39,27 @@ class TreeFinder:
         tree: Tree | None = None,
     ) -> None:
         self._norm, self._y, self._threads = geometry.norm, sample.y, threads
-        self._tree = tree = tree or build_tree(geometry.points)
+        self._tree = tree or build_tree(geometry.points)
         self._geometry, self._sample = geometry, sample
-        self._points = geometry.points[sample.labeled]
-        self._position = np.empty(len(tree.order), dtype=np.intp)
-        self._position[tree.order] = np.arange(len(tree.order))
-        # Where each row's last search ended. Searching in this order keeps leaves in the cache.
-        self._ends = self._position[sample.labeled]
         self._outlines: dict[str, tuple[np.ndarray, Outline]] = {}
         self.blocks: BlockFinder | None = None
         self._credit = credit
+
+    @cached_property
+    def _points(self) -> np.ndarray:
+        return self._geometry.points[self._sample.labeled]
+
+    @cached_property
+    def _position(self) -> np.ndarray:
+        """Each row's place in the tree's order."""
+        position = np.empty(len(self._tree.order), dtype=np.intp)
+        position[self._tree.order] = np.arange(len(position))
+        return position
+
+    @cached_property
+    def _ends(self) -> np.ndarray:
+        """Where each row's last search ended. Searching in this order keeps leaves in the cache."""
+        return self._position[self._sample.labeled]
 
     @cached_property
     def _planes(self) -> PlaneFitter:
@@ -56,58 +70,75 @@ class TreeFinder:
         return PeakSearch(self._tree, self._geometry.points, self._sample)
 
     def improve(self, records: Records, chosen: np.ndarray, query: Query) -> None:
-        if self.blocks is None and self._credit > 0 and self._norm == (2, 2) and query.is_quadratic:
-            scanner = self.peaks.begin(records, chosen.nonzero()[0], query)
-            if scanner is not None and self._search_tree(scanner):
-                moved = scanner.rows[records.column[scanner.rows] >= 0]
-                self._ends[moved] = self._position[records.column[moved]]
-                return
-        order = self._tree.order
-        found = records._replace(column=np.full(len(chosen), -1))
-        query = query._replace(barred=self._position[query.barred])
-        if self.blocks is None and not (
-            self._credit > 0 and self._search_tree(self._bound_scores(found, chosen, query))
-        ):
+        rows, peaks, work = chosen.nonzero()[0], None, np.inf
+        if self._credit > 0 and self._norm == (2, 2) and query.is_quadratic:
+            peaks = self.peaks.begin(records, rows, query)
+        if peaks is not None:
+            rows, work = peaks.rows, self._probe(peaks)
+        # A ball around a peak that is far from all rows holds many that cannot win. Then try both.
+        if peaks is not None and len(rows) * (work - _FEW_NODES) <= self._tree.columns.size / 4:
+            self._search_tree(peaks, work)
+        else:
+            found = records._replace(column=np.full(len(chosen), -1))
+            query = query._replace(barred=self._position[query.barred])
+            if not (self._credit > 0 and self._search_either(found, rows, query, peaks, work)):
+                self._search_blocks(found, chosen, query)
+            moved = (found.column >= 0).nonzero()[0]
+            records.column[moved] = self._tree.order[found.column[moved]]
+        if len(rows) > _CACHED_ROWS:
+            moved = rows[records.column[rows] >= 0]
+            self._ends[moved] = self._position[records.column[moved]]
+
+    def _search_either(
+        self, found: Records, rows: np.ndarray, query: Query, peaks: Scanner | None, work: float
+    ) -> bool:
+        """Bound scores, unless ``peaks`` take less ``work``. Return False if blocks should."""
+        scanner = self._bound_scores(found, rows, query)
+        (d, total), opened, rate = self._tree.columns.shape, self._probe(scanner), 1.0
+        if peaks is not None and work < _SCORE_BOUNDS_COST * opened:
+            # Its time falls with d, while the product that builds blocks hardly gets quicker.
+            scanner, opened, rate = peaks, work / _SCORE_BOUNDS_COST, min(d / 48, 1.0)
+        read, n = opened * LEAF_SIZE, len(self._y)
+        if read > max(_FEW_BLOCKS * block_width(n * total), _BLOCKS_PAY * total):
+            self._credit -= rate * read / total * len(rows) / n
+        if self._credit > 0:
+            self._search_tree(scanner, opened)
+        return self._credit > 0
+
+    def _search_blocks(self, found: Records, chosen: np.ndarray, query: Query) -> None:
+        if self.blocks is None:
             coordinates = self._points, self._tree.columns, self._norm
             self.blocks = BlockFinder(self._y, coordinates=coordinates, threads=self._threads)
-        if self.blocks is not None:
-            query = query._replace(factor=query.factor.take(order), center=query.center.take(order))
-            self.blocks.improve(found, chosen, query)
-        moved = np.flatnonzero(found.column >= 0)
-        self._ends[moved] = found.column[moved]
-        records.column[moved] = order[found.column[moved]]
+        factor, center = query.factor.take(self._tree.order), query.center.take(self._tree.order)
+        self.blocks.improve(found, chosen, query._replace(factor=factor, center=center))
 
-    def _search_tree(self, scanner: Scanner) -> bool:
-        """Search the tree. Return False, with the search unfinished, if blocks should take over."""
-        (rows, search), (d, total), n = scanner, self._tree.columns.shape, len(self._y)
-        if len(rows) * d * total <= 2**22:
-            search(rows)
-            return True
+    def _probe(self, scanner: Scanner) -> float:
+        """Return the nodes opened for a row, or 0 if the search is too small for it to matter."""
+        rows, search = scanner
+        if len(rows) * self._tree.columns.size <= 2**21:
+            return 0.0
         probes = rows[:: len(rows) // _PROBES + 1].copy()
-        opened = search(probes) / len(probes)
-        read = opened * LEAF_SIZE
-        if read > max(_FEW_BLOCKS * block_width(n * total), _BLOCKS_PAY * total):
-            self._credit -= read / total * len(rows) / n
-            if self._credit < 0:
-                return False
-        size = int(2**20 / (opened * d + 16)) + 1
-        if self._threads > 1:
-            size = min(size, len(rows) // (4 * self._threads) + 1)
-        rows = rows[np.argsort(self._ends[rows])]
-        parts = [rows[first : first + size] for first in range(0, len(rows), size)]
-        in_threads(search, parts, self._threads)
-        return True
+        return search(probes) / len(probes)
 
-    def _bound_scores(self, records: Records, chosen: np.ndarray, query: Query) -> Scanner:
+    def _search_tree(self, scanner: Scanner, opened: float) -> None:
+        rows, size = scanner.rows, int(2**20 / (opened * len(self._tree.columns) + 16)) + 1
+        if opened and self._threads > 1:
+            size = min(size, len(rows) // (4 * self._threads) + 1)
+        if len(rows) > _CACHED_ROWS:
+            rows = rows[np.argsort(self._ends[rows])]
+        parts = [rows[first : first + size] for first in range(0, len(rows), size)]
+        in_threads(scanner.search, parts, self._threads)
+
+    def _bound_scores(self, records: Records, rows: np.ndarray, query: Query) -> Scanner:
         factor = self._outline("factor", query.factor, query.barred)
         center = self._outline("center", query.center, NO_ROWS)
 
-        def search(rows: np.ndarray) -> int:
+        def search(part: np.ndarray) -> int:
             scores = self._y, factor, center, query.shape, query.multiplier
             rest = *scores, records, *self._tree.workspace()
-            return scan.scan_tree(self._tree, self._points, self._norm, rows, *rest)
+            return scan.scan_tree(self._tree, self._points, self._norm, part, *rest)
 
-        return Scanner(np.flatnonzero(chosen), search)
+        return Scanner(rows, search)
 
     def _outline(self, name: str, values: np.ndarray, barred: np.ndarray) -> Outline:
         if len(barred):

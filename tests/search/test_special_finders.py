@@ -100,8 +100,18 @@ def test_kept_points_hide_no_move_while_the_peaks_drift(shape, d):
     for step in (0.3, 0.1, 0.03, 0.01, 1e-3, 0.1):
         coef = coef + step * rng.normal(size=d) / d
         check(search, costs, centered @ coef, 2 * coef @ coef)
-    # Only an outlier's rounding calls for the bounds on scores.
-    assert ("_planes" in vars(search.finder)) == (shape == "outlier")
+    # Only an outlier's rounding keeps the peaks from being searched.
+    assert search.finder.peaks._balls.any() == (shape != "outlier")
+
+
+def test_peaks_far_from_all_rows_give_way_to_bounds_on_scores():
+    X, y, coef = random_problem(0, n=300, pool=4000, d=3)
+    search = searcher(X, y, "squared", "sqeuclidean")
+    costs, slope = cdist(X[search.sample.labeled], X, "sqeuclidean"), coef @ coef
+    check(search, costs, X @ coef, 10 * slope)
+    assert "_planes" not in vars(search.finder)
+    check(search, costs, X @ coef + 10 * slope**0.5, 1.5 * slope)
+    assert "_planes" in vars(search.finder)
 
 
 def test_settled_peaks_need_no_tree():
