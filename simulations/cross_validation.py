@@ -4,6 +4,7 @@ Each is a ridge regression on its own half of the features, and the halves are a
 in for the robust fits, since a rate needs a thousand tables.
 """
 
+from dataclasses import astuple
 from typing import NamedTuple
 
 import numpy as np
@@ -95,7 +96,7 @@ def compute(run: Run) -> Tables:
     total = run.pick(quick=100, full=1000)
     draws = run.replicate("cross_validation", trial, list(SETTINGS), total)
     lines = [
-        (name, event, *estimate_share(hits))
+        (name, event, *astuple(estimate_share(hits)))
         for name, values in draws
         for event, hits in values.items()
     ]
@@ -117,6 +118,7 @@ def draw(tables: Tables) -> dict[str, Figure]:
     told.set_yticks(heights, rates["setting"])
     told.set(title="Equally good models", xlabel="Declared different", xlim=(0, None))
     covered.set(title="Error of the fit to all labels", xlabel="Covered by the 95% interval")
+    covered.set_xticks([0.9, LEVEL, 1.0])
     told.invert_yaxis()
     told.axvline(1 - LEVEL, **REFERENCE)
     covered.axvline(LEVEL, **REFERENCE)

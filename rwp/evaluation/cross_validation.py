@@ -14,7 +14,7 @@ from tqdm import tqdm
 from rwp._checks import check_count, check_flag, check_fraction, thread_count
 from rwp._docs import documented
 from rwp.data.sample import aligned, as_matrix, column_names
-from rwp.evaluation.candidates import Candidates, Outcome, checked_models
+from rwp.evaluation.candidates import BUILT_IN, Candidates, Outcome, checked_models
 from rwp.evaluation.folds import Encoder, Fold, Labels
 from rwp.evaluation.results import EvaluationResult, model_title
 from rwp.evaluation.uncertainty import Units
@@ -110,7 +110,7 @@ def evaluate(
     X, y = np.asarray(X) if isinstance(X, list | tuple) else X, aligned(y, X)
     loss = _default_loss(X, y) if loss is None else checked_loss(loss)
     labels = Labels.of(X, y, loss, sample_weight, groups)
-    schema, features, _ = learn_features(X, y)
+    schema, features, _ = learn_features(X, y, labels.weights)
     tables = []
     if Encoder.depends_on_labels(schema):
         frame = pd.DataFrame(as_matrix(X)) if (frame := as_pandas(X)) is None else frame
@@ -284,9 +284,12 @@ def _model_notes(name: str, outcomes: list[Outcome]) -> list[str]:
     title, total, notes = model_title(name), len(outcomes), []
     if errors := [each.error for each in outcomes if each.error is not None]:
         then = "it has no score" if len(errors) == total else "it is scored as the intercept there"
-        notes.append(
-            f"In {len(errors)} of {total} folds, {title} failed, so {then}. {errors[0][:300]}"
-        )
+        note = f"In {len(errors)} of {total} folds, {title} failed, so {then}. {errors[0][:300]}"
+        if name not in BUILT_IN and len(errors) == total:
+            note += (
+                " (It gets X as it is. For text or gaps, use a pipeline or rwp.encode_features.)"
+            )
+        notes.append(note)
     remarks = Counter(remark for each in outcomes for remark in each.remarks)
     return notes + [
         f"In {times} of {total} folds, for {title}: {remark[:300]}"

@@ -134,7 +134,7 @@ def plot_worst_case_curve(
     ax = axes_or_new(ax)
     shown = curve[np.isfinite(curve["radius"])].sort_values("radius")
     ax.plot(shown["radius"], shown["loss"], label=label and escaped(label))
-    ax.set(xlabel="Radius", ylabel="Worst-case loss")
+    ax.set(xlabel=r"Radius $\delta$", ylabel="Worst-case loss")
     if label is not None:
         ax.legend()
     return ax

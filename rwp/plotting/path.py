@@ -66,6 +66,8 @@ def plot_path(
         look: dict[str, Any] = {"color": LIGHT_GREY, "linewidth": 0.7, "zorder": 1}
         if rank < len(colors):
             look = {"color": colors[rank], "label": escaped(names[j])}
+        elif rank == len(colors):
+            look["label"] = f"{d - rank} more"
         ax.plot(path.radii[shown], path.coefs[shown, j], **look)
     ax.set_ylabel("Coefficient")
     return _finish(ax, delta_star, loc="center left", bbox_to_anchor=(1, 0.5))

@@ -9,13 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rwp._search.queries import Query, Records
+from rwp._search.queries import FACTOR_ALONE, Query, Records
 from rwp._search.search import Moves, MoveSearch
 from rwp._solvers.restricted import Plan
 from rwp._solvers.working_set import MAX_ITER
 from rwp.losses import Loss
-
-_FACTOR_ALONE = (1.0, 1.0, 1.0, 0.0)
 
 
 class Attack(NamedTuple):
@@ -91,7 +89,7 @@ def _best_by_class(
     y, labeled, zeros = search.sample.y, search.sample.labeled, np.zeros(table.shape[1])
     records = Records(floor.copy(), np.full(len(y), -1), np.empty(len(y)))
     for label in np.unique(y):
-        query = Query(table[int(label)], zeros, _FACTOR_ALONE, multiplier, labeled[y != label])
+        query = Query(table[int(label)], zeros, FACTOR_ALONE, multiplier, labeled[y != label])
         search.finder.improve(records, y == label, query)
     rows = np.flatnonzero(records.column >= 0)
     return records.gain, Moves(rows, records.column[rows], records.cost[rows], y[rows], y[rows])
