@@ -97,7 +97,7 @@ class ProfileResult(Certified):
         The λ whose dual objective is ``lower``. If the profile is infinite, it is a direction
         with mean_i max_j λᵀh_ij < 0, which proves that.
     plan : sparse array of shape (n, N)
-        The cheapest plan. It is empty if none was found.
+        The cheapest plan. It is empty if none was found, and for rows of weight 0.
     intercept : float
         The intercept used: 0 without one, refitted if it was free.
     """

@@ -17,6 +17,7 @@ STUDIES: tuple[str, ...] = (
     "coverage",
     "law_coverage",
     "radius_uses",
+    "weights",
     "forecast",
     "illustrations",
     "supervised_radius",

@@ -5,11 +5,12 @@ without a label, or more features than labels. Its amplitude is the deviation of
 prediction, in log-odds or in deviations of the noise.
 """
 
+from collections.abc import Iterable, Iterator
 from itertools import count
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import expit, logsumexp, softmax
 
 from rwp._solvers.newton import best_constant, fit_weighted
 from rwp.data.sample import Sample
@@ -21,6 +22,8 @@ from rwp.radius.request import Request
 WHITE_SHARE = 0.01
 # Amplitudes are powers of 2. They are equally likely up to this one, and then ever less so.
 _FIRST_POWER, _LARGE = -1, 64.0
+# For the chance of any signal: powers that explain 2% to 50% of the variance, and one for none.
+_WEAK_POWERS, _NO_POWER = (-3, -2, -1, 0), -20
 _NEGLIGIBLE = 8.0  # In log posterior weight.
 _ROUNDING = 1e-16
 
@@ -70,6 +73,27 @@ def effective_weights(sample: Sample) -> np.ndarray:
 
 def modes_by_evidence(request: Request) -> tuple[list[Mode], np.ndarray]:
     """Return the fit at each amplitude, and its posterior probability by Laplace's method."""
+    modes, evidence = [], []
+    for amplitude, mode, log_evidence in _fits(request, count(_FIRST_POWER)):
+        modes.append(mode)
+        evidence.append(log_evidence - 2 * np.log(max(amplitude / _LARGE, 1)))
+        if amplitude >= _LARGE and not max(evidence) - _NEGLIGIBLE < evidence[-1]:
+            break
+        if amplitude * _ROUNDING > 1:  # The labels have no noise.
+            break
+    return modes, softmax(evidence)
+
+
+def chance_of_signal(request: Request) -> float:
+    """Return the posterior probability that any feature matters, from even odds."""
+    if request.problem.design.basis.size == 0:
+        return 0.0
+    none, *some = (evidence for *_, evidence in _fits(request, (_NO_POWER, *_WEAK_POWERS)))
+    return float(expit(logsumexp(some) - np.log(len(some)) - none))
+
+
+def _fits(request: Request, powers: Iterable[int]) -> Iterator[tuple[float, Mode, float]]:
+    """Yield each amplitude, its fit, and the logarithm of its evidence up to a constant."""
     design, loss, y = request.problem.design, request.problem.loss, request.problem.sample.y
     Z, rank = design.Z[request.problem.sample.labeled], design.basis.shape[1]
     theta, unit = np.zeros(Z.shape[1]), np.zeros((Z.shape[1], Z.shape[1]))
@@ -79,10 +103,9 @@ def modes_by_evidence(request: Request) -> tuple[list[Mode], np.ndarray]:
     ridge = design.penalty(0.0 if is_likelihood(loss) else weights.sum() * request.ridge)
     if not is_likelihood(loss):
         unit *= mass @ _curvature(loss, y, Z @ theta, weights)
-    modes, evidence = [], []
-    for power in count(_FIRST_POWER):
+    for power in powers:
         amplitude = 2.0**power
-        modes.append(mode := fit_mode(loss, Z, y, weights, theta, unit / amplitude**2, ridge))
+        mode = fit_mode(loss, Z, y, weights, theta, unit / amplitude**2, ridge)
         theta = mode.theta
         # With the ridge among the data, the evidence would favour a prior that repeats it.
         plain = fit_mode(loss, Z, y, weights, theta, mode.precision) if ridge.any() else mode
@@ -94,12 +117,7 @@ def modes_by_evidence(request: Request) -> tuple[list[Mode], np.ndarray]:
         else:  # The noise's scale is integrated out.
             misfit = (weights.sum() - design.has_intercept) / 2 * np.log(plain.dispersion + 1e-300)
         complexity = rank * np.log(amplitude) - np.log(plain.root.diagonal()).sum()
-        evidence.append(-misfit - complexity - 2 * np.log(max(amplitude / _LARGE, 1)))
-        if amplitude >= _LARGE and not max(evidence) - _NEGLIGIBLE < evidence[-1]:
-            break
-        if amplitude * _ROUNDING > 1:  # The labels have no noise.
-            break
-    return modes, softmax(evidence)
+        yield amplitude, mode, -misfit - complexity
 
 
 def fit_mode(

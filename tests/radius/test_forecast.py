@@ -11,6 +11,8 @@ from rwp.radius.forecast import ladder
 from rwp.radius.forecast.futures import draw_futures
 from rwp.radius.forecast.pool_effect import PoolEffect, distinct_share, faded
 from rwp.radius.forecast.surface import Surface
+from rwp.radius.prior import chance_of_signal
+from rwp.radius.request import Request
 from rwp.supports import build_problem
 
 MODEL = rwp.GaussianLinearModel([0.6, -0.6, 0.3])
@@ -173,3 +175,23 @@ def test_the_plot_is_solid_only_within_the_rows_at_hand(forecast):
     counts, radii = lines[r"$\delta^*$, labeling the 600 rows at hand"].get_data()
     assert 550 < counts.max() <= 600
     np.testing.assert_allclose(radii, forecast.at([(n, 600 - n) for n in counts])["radius"])
+
+
+@pytest.mark.usefixtures("few_futures")
+def test_noise_promises_no_usable_model():
+    X, y = rwp.GaussianLinearModel(np.zeros(3)).sample(60, 150, rng=0)
+    result = rwp.forecast_radius(X, y, [(6000, 0)], support="free", n_resamples=99, rng=0)
+    assert result.table["p_usable"][0] < 0.5
+    assert result.labels_needed() is None
+    assert result.advice().startswith("No number of labels is likely")
+
+
+def test_the_chance_of_a_signal_is_the_bayes_factors():
+    X, y = rwp.GaussianLinearModel([0.3]).sample(50, 50, rng=0)
+    x, y = (X[:, 0] - X.mean()) / X.std(), y - y.mean()
+    # With one feature this is Zellner's g-prior.
+    g = 1.01 * 50 * 4.0 ** np.arange(-3, 1)
+    unexplained = 1 - g / (1 + g) * (x @ y) ** 2 / (50 * y @ y)
+    odds = np.mean((1 + g) ** -0.5 * unexplained ** (-49 / 2))
+    found = chance_of_signal(Request.of(build_problem(X, y), 0.0, 9, 0))
+    assert found == pytest.approx(odds / (1 + odds))

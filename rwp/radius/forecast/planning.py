@@ -12,6 +12,8 @@ from rwp.radius.forecast.ladder import climb
 from rwp.radius.forecast.results import RadiusForecast
 from rwp.radius.forecast.sizes import Sizes, check_sizes, default_sizes
 from rwp.radius.forecast.surface import Surface
+from rwp.radius.plausible import source_of_draws
+from rwp.radius.prior import chance_of_signal
 from rwp.radius.request import Request
 from rwp.radius.selection import delta_star
 from rwp.supports import build_problem
@@ -104,4 +106,7 @@ def forecast(request: Request, confidence_level: float, sizes: Sizes | None) -> 
     current = delta_star(request, confidence_level)
     ladder = climb(request, current.confidence_level)
     surface = Surface.of(current, ladder, request.problem.sample.positions)
+    if current.radius >= current.null_radius:  # Else the labels rule out that nothing matters.
+        plain = source_of_draws(replace(request, ridge=0.0))
+        surface = replace(surface, p_signal=chance_of_signal(plain))
     return RadiusForecast(pairs or default_sizes(current), surface)

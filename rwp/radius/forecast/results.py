@@ -1,6 +1,7 @@
 """A forecast, and the questions that it answers."""
 
 from bisect import bisect_left
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,10 +10,14 @@ import pandas as pd
 from rwp._checks import check_positive
 from rwp._report import Summary, report
 from rwp.radius.forecast.sizes import Sizes, check_sizes, with_labels
-from rwp.radius.forecast.surface import Surface
+from rwp.radius.forecast.surface import Point, Surface
 from rwp.radius.results import RadiusResult
 
 MOST_DOUBLINGS = 12
+
+
+def _is_usable(point: Point) -> bool:
+    return point.radius < point.null_radius
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +42,11 @@ class RadiusForecast:
     def n_futures(self) -> int:
         """The number of simulated futures behind the forecast."""
         return self._surface.logs.shape[1]
+
+    @property
+    def p_signal(self) -> float:
+        """The chance, from even odds, that any feature matters; 1 if δ* is usable already."""
+        return self._surface.p_signal
 
     @property
     def table(self) -> pd.DataFrame:
@@ -67,21 +77,24 @@ class RadiusForecast:
         Parameters
         ----------
         radius : float, optional
-            By default, the aim is to get below the null radius.
+            By default, the aim is to get below the null radius, which takes a signal.
 
         Returns
         -------
         int or None
-            The labels at hand if they suffice, and None if 4,096 times as many would not. At this
-            number the aim is met about half of the time.
+            The labels at hand if they suffice, and None if 4,096 times as many would not, as for
+            labels that look like noise. At this number the aim is met about half of the time.
         """
-        aim = None if radius is None else check_positive("radius", radius)
+        if radius is not None:
+            aim = check_positive("radius", radius) * (1 + 1e-12)
+            return self._least_labels(lambda point: point.radius <= aim)
+        if self.p_signal == 1:
+            return self._least_labels(_is_usable)
+        return self._least_labels(lambda point: _is_usable(point) and point.p_usable >= 0.5)
 
+    def _least_labels(self, meets_aim: Callable[[Point], bool]) -> int | None:
         def is_enough(n_labeled: int) -> bool:
-            point = self._surface.at(*with_labels(self.current, n_labeled))
-            if aim is None:
-                return point.radius < point.null_radius
-            return point.radius <= aim * (1 + 1e-12)
+            return meets_aim(self._surface.at(*with_labels(self.current, n_labeled)))
 
         low = self.current.n_labeled
         for high in [low << doublings for doublings in range(MOST_DOUBLINGS + 1)]:
@@ -94,13 +107,13 @@ class RadiusForecast:
         """Return the forecast in plain sentences, with the labels needed for any ``radius``."""
         now, sentences = self.current, []
         if now.radius >= now.null_radius:
-            sentences.append(self._need("below the null radius", None))
-            sentences.append(
-                "That assumes that the features matter, which these labels do not yet show: if "
-                "none does, no number will do."
-            )
+            sentences += self._ways_to_a_model()
         if radius is not None:
-            sentences.append(self._need(f"down to {check_positive('radius', radius):g}", radius))
+            sentences.append(
+                self._need(
+                    f"down to {check_positive('radius', radius):g}", self.labels_needed(radius)
+                )
+            )
         labels = self._effect(*with_labels(now, 2 * now.n_labeled))
         if now.support == "pool" and now.n_unlabeled:
             labels += f"; doubling the pool {self._effect(now.n_labeled, 2 * now.n_unlabeled)}"
@@ -133,8 +146,22 @@ class RadiusForecast:
         )
         return Summary(text.replace("\n\n", f"\n\n{table}\n\n", 1))
 
-    def _need(self, aim: str, radius: float | None) -> str:
-        needed, now = self.labels_needed(radius), self.current
+    def _ways_to_a_model(self) -> list[str]:
+        aim, needed = "below the null radius", self.labels_needed()
+        chance = f"From even odds, these labels put the chance that any does at {self.p_signal:.0%}"
+        if needed is not None:
+            doubt = (
+                f"That assumes that the features matter. {chance}; if none does, no number will do."
+            )
+            return [self._need(aim, needed), doubt]
+        hope = self._need(aim, self._least_labels(_is_usable))
+        return [
+            f"No number of labels is likely to bring δ* {aim}, which takes a feature that matters.",
+            f"{chance}. If one assumes that the features matter: {hope[0].lower()}{hope[1:]}",
+        ]
+
+    def _need(self, aim: str, needed: int | None) -> str:
+        now = self.current
         if needed is None:
             return f"Even {now.n_labeled << MOST_DOUBLINGS:,} labels would not bring δ* {aim}."
         if needed == now.n_labeled:

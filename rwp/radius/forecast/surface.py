@@ -37,12 +37,15 @@ class Surface:
         Numbers of labels.
     logs : ndarray of shape (2, futures, k)
         The logarithms with the rows at hand, less crowding.
+    p_signal : float
+        The chance that any feature matters. In every future some do.
     """
 
     current: RadiusResult
     rungs: np.ndarray
     logs: np.ndarray
     pool: PoolEffect
+    p_signal: float = 1.0
 
     @classmethod
     def of(cls, current: RadiusResult, ladder: Ladder, positions: np.ndarray) -> Self:
@@ -80,12 +83,14 @@ class Surface:
         if finite.any():
             error = np.hypot(_half_width(margin), doubt) / ndtri(_TAIL)
             usable += finite.mean() * ndtr(margin[finite].mean() / max(error, 1e-12))
+        # Without a signal, δ* falls below the null radius only when it fails to cover.
+        by_chance = min(usable, 1 - self.current.confidence_level)
         return Point(
             radius=float(np.exp(middle)),
             lower=float(np.exp(radius.min() if middle == np.inf else middle - width)),
             upper=float(np.exp(middle + width) if radius.max() < np.inf else np.inf),
             null_radius=float(np.exp(center(null))),
-            p_usable=float(usable),
+            p_usable=float(self.p_signal * usable + (1 - self.p_signal) * by_chance),
             extrapolated=bool(n_rows > at_hand or n_labeled > self.rungs[-1]),
         )
 
