@@ -1,6 +1,7 @@
 """Costs of moving a labeled row to another row."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -103,7 +104,8 @@ class MahalanobisCost(Cost):
     Parameters
     ----------
     matrix : array-like of shape (d, d), optional
-        The positive definite M. By default, the inverse covariance of all rows.
+        M, by default the inverse covariance of all rows. If it is singular, a fit has coefficients
+        only within its range, since moves in any other direction are free.
     {power}
 
     Examples
@@ -116,25 +118,72 @@ class MahalanobisCost(Cost):
     matrix: ArrayLike | None = None
     power: int = 2
 
+    @property
+    def is_whitening(self) -> bool:
+        """Whether the matrix comes from the rows' covariance."""
+        return self.matrix is None
+
     def embed(self, X: np.ndarray) -> np.ndarray:
-        if self.matrix is None:
+        if self.is_whitening:
             return whiten(X, intercept=True).Z
         return centered(X)[0] @ self.root(X.shape[1])
 
     def root(self, d: int) -> np.ndarray:
-        """Return the Cholesky factor of a given ``matrix``, for ``d`` columns."""
+        """Return R with RRᵀ = ``matrix``, for ``d`` features. It has a column for each rank."""
         matrix = np.asarray(self.matrix, dtype=float)
         if matrix.shape != (d, d) or not np.isfinite(matrix).all():
             raise ValueError(
                 f"The cost's matrix must be finite and {d} × {d}, as X has {d} columns."
             )
-        try:
-            return np.linalg.cholesky((matrix + matrix.T) / 2)
-        except np.linalg.LinAlgError:
+        scale = np.sqrt(np.abs(matrix.diagonal())) + (matrix.diagonal() == 0)
+        matrix = (matrix + matrix.T) / np.outer(2 * scale, scale)
+        rounding = 4 * (d + 4) * np.finfo(float).eps
+        with suppress(np.linalg.LinAlgError):
+            if (root := np.linalg.cholesky(matrix)).diagonal().min() ** 2 > rounding:
+                return scale[:, None] * root
+        values, vectors = np.linalg.eigh(matrix)
+        if values[0] < -rounding * abs(values[-1]):
             raise ValueError(
-                "The cost's matrix must be positive definite, or some moves would be free. Add a "
-                "small multiple of the identity."
-            ) from None
+                "The cost's matrix must be positive definite or semidefinite, but it has a "
+                "negative eigenvalue. Check its entries, or add a multiple of the identity."
+            )
+        seen = values >= min(rounding * values[-1], values[-1]) if values[-1] else [-1]
+        return scale[:, None] * vectors[:, seen] * np.sqrt(values[seen])
+
+    def require_definite(self, d: int, where: str) -> None:
+        """Refuse a matrix that leaves some moves free."""
+        if self.root(d).shape[1] < d:
+            raise ValueError(
+                f"The cost's matrix must be positive definite {where}, or some moves would be "
+                "free. Add a small multiple of the identity."
+            )
+
+
+class RankOneCost(MahalanobisCost):
+    """The Mahalanobis cost of the matrix uuᵀ, for a ``direction`` u that may be very long."""
+
+    direction: np.ndarray
+
+    def __init__(self, direction: np.ndarray, power: int) -> None:
+        vars(self).update(direction=direction, power=power)
+
+    def __repr__(self) -> str:
+        return f"RankOneCost(direction={self.direction!r}, power={self.power})"
+
+    @property
+    def matrix(self) -> np.ndarray:
+        return np.outer(self.direction, self.direction)
+
+    @property
+    def is_whitening(self) -> bool:
+        return False
+
+    def root(self, d: int) -> np.ndarray:
+        if d != len(self.direction):
+            raise ValueError(
+                f"This cost was learned on {len(self.direction)} features, but X has {d}."
+            )
+        return self.direction[:, None]
 
 
 @documented

@@ -94,6 +94,10 @@ class Loss(ABC):
         rise = self.derivative(y, f + step) - self.derivative(y, f - step)
         return np.maximum(rise, 0.0) / (2 * step)
 
+    def falling_side(self, y: np.ndarray) -> np.ndarray:
+        """Return the sign of the ``f`` towards which the loss keeps falling, or else 0."""
+        return np.zeros(len(y)) if self.attains_minimum else y
+
     def residual(self, y: np.ndarray, f: np.ndarray) -> np.ndarray:
         """Return r in the estimating function h = z·r: a negative multiple of the derivative."""
         return -self.derivative(y, f)
@@ -211,6 +215,9 @@ class PoissonLoss(_BuiltIn):
 
     def curvature(self, y: np.ndarray, f: np.ndarray) -> np.ndarray:
         return self._mean(f) + np.zeros(np.shape(y))
+
+    def falling_side(self, y: np.ndarray) -> np.ndarray:
+        return -1.0 * (y == 0)
 
     def _mean(self, f: np.ndarray) -> np.ndarray:
         return np.exp(np.minimum(f, self._TOP))

@@ -174,7 +174,7 @@ def split(
     if size >= len(X):
         raise ValueError(f"{name} has {len(X)} rows, too few for {size} and a test set. Use fewer.")
     for _ in range(_MAX_DRAWS):
-        chances = _biased_chances(X, rng) if labeling == "biased" else None
+        chances = biased_chances(X, rng) if labeling == "biased" else None
         labeled = rng.choice(len(X), n, replace=False, p=chances)
         if not source.classification or LEAST_PER_CLASS <= y[labeled].sum() <= n - LEAST_PER_CLASS:
             break
@@ -189,7 +189,7 @@ def split(
     return Split(features, targets, (X[test] - mean) / scale, y[test])
 
 
-def _biased_chances(X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def biased_chances(X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     projection = standardize(X)[0] @ rng.normal(size=X.shape[1])
     weights = np.exp(2 * np.clip(projection / projection.std(), -2, 1))
     return weights / weights.sum()

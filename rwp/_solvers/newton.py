@@ -81,13 +81,17 @@ def separated_rows(loss: Loss, Z: np.ndarray, y: np.ndarray) -> np.ndarray:
     Near a true minimum Newton steps vanish. Along a separating direction each one still adds
     about 1 to the margins, however little it gains.
     """
-    if loss.attains_minimum or Z.shape[1] == 0:
+    if not (side := loss.falling_side(y)).any() or Z.shape[1] == 0:
         return np.zeros(len(y), dtype=bool)
-    fit = fit_weighted(loss, Z, y, np.full(len(y), 1 / len(y)), np.zeros(Z.shape[1]), tol=1e-11)
-    margin = y * (Z @ fit.theta)
+    mass, start = np.full(len(y), 1 / len(y)), np.zeros(Z.shape[1])
+    # Counts may be fitted exactly. Rounding would then end the steps that show the direction.
+    enough = -np.inf if loss.classification else 1e-9 * float(y.mean())
+    fit = fit_weighted(loss, Z, y, mass, start, tol=1e-11, needed=enough)
+    margin = side * (Z @ fit.theta)
     if (margin > 0).all():
         return margin > 0
-    growth = y * (Z @ fit.step)
+    change = Z @ fit.step
+    growth = np.where(side == 0, -np.abs(change), side * change)  # Other rows must stay put.
     separates = growth.max() > 0.5 and growth.min() > -1e-3 * growth.max()
     return separates & (growth > 1e-3 * growth.max())
 

@@ -1,15 +1,13 @@
 """The rule behind ``radius="auto"``: settings whose fit best agrees with the reference model."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
-from rwp.costs import Cost, MahalanobisCost, NormCost
 from rwp.data.sample import Sample
-from rwp.data.units import standardize
-from rwp.estimators.reference import Reference, fit_reference
+from rwp.estimators.learned_cost import fit_with_learned_cost
+from rwp.estimators.reference import Reference
 from rwp.estimators.tuning import Tuning, unit_ridge
 from rwp.problem import Problem
 from rwp.results import FitResult
@@ -17,10 +15,6 @@ from rwp.supports import with_plans
 
 # Beyond this, robust fits are slow, and the best radius is too small to change the predictions.
 MAX_ROBUST_LABELS = 10_000
-# By the cost's power: the squared length of an ordinary move across the learned direction,
-# against one along it; and √n times the root mean lengths of move that are tried as budgets.
-_CROSSWISE = {1: 3e-3, 2: 3e-4}
-_REACHES = {1: np.geomspace(1.6, 0.1, 9), 2: np.geomspace(6.4, 0.2, 11)}
 # Enough to make every fit unique and finite, in units in which 1 weighs as much as one label.
 SLIGHT_RIDGE = 0.03
 # Searches walk over powers of 2, times a unit that follows the data.
@@ -38,8 +32,8 @@ _REFERENCE_NOTE = (
 )
 _COST_NOTE = (
     "The learned cost measures a move by how many standard deviations it changes the linear "
-    "prediction nearest to the reference. Other moves are nearly free, which holds the fit close "
-    "to that direction. The radius is in these units, so it cannot be compared with δ*."
+    "prediction nearest to the reference. Other moves are free, which holds the fit to that "
+    "direction. The radius is in these units, so it cannot be compared with δ*."
 )
 _MANY_LABELS_NOTE = (
     f"With more than {MAX_ROBUST_LABELS:,} labeled rows the radius is 0, as a robust fit would "
@@ -48,21 +42,20 @@ _MANY_LABELS_NOTE = (
 
 
 def tune_by_reference(
-    problem: Problem, radius: float | None, ridge: float | None
+    problem: Problem, reference: Reference, radius: float | None, ridge: float | None
 ) -> tuple[FitResult, Tuning]:
     """Return the fit of least reference risk, and its settings. None leaves a setting open."""
-    sample, reference = problem.sample, fit_reference(problem.sample)
-    direction = reference.direction(intercept=problem.fit_intercept)
-    ridge_unit = _ridge_unit(sample, direction)
+    sample = problem.sample.with_sampling_weights()
     chosen, notes = ("radius",) * (radius is None) + ("ridge",) * (ridge is None), [_REFERENCE_NOTE]
     if radius is None and sample.n_labeled > MAX_ROBUST_LABELS:
         radius = 0.0
         notes.append(_MANY_LABELS_NOTE)
     if radius is None and problem.given_cost is None and not sample.has_coordinates:
-        cost, fit = _learn_cost(problem, reference, direction, ridge, ridge_unit)
+        cost, fit = fit_with_learned_cost(problem, reference, ridge)
         chosen += ("cost",)
         notes.append(_COST_NOTE)
     else:
+        ridge_unit = _ridge_unit(sample, reference.direction)
         cost, fit = problem.cost, _search(problem, reference, radius, ridge, ridge_unit)
     return fit, Tuning(
         radius=fit.radius,
@@ -79,51 +72,6 @@ def _ridge_unit(sample: Sample, direction: np.ndarray) -> float:
     unit = unit_ridge(sample)
     weight = unit * sample.n_labeled * float(direction @ direction)
     return unit / max(1.0, weight / _MOST_RIDGE)
-
-
-def _learn_cost(
-    problem: Problem,
-    reference: Reference,
-    direction: np.ndarray,
-    ridge: float | None,
-    ridge_unit: float,
-) -> tuple[Cost, FitResult]:
-    """Return a cost that is low for moves that should not change the label, and the best fit."""
-    sample, n = problem.sample, problem.sample.n_labeled
-    # The cost grows as the loss does. Otherwise a few long moves would make the worst case.
-    power = 2 if sample.classes is None else 1
-    scale = standardize(sample.X)[2]
-    # Any less would be rounded away in the sum, and leave the matrix singular.
-    least = 1e-12 * np.sum((direction * scale) ** 2)
-    crosswise = np.diag(max(_CROSSWISE[power] / len(scale), least) / scale**2)
-    cost = MahalanobisCost(np.outer(direction, direction) + crosswise, power)
-    first_ridge = SLIGHT_RIDGE * ridge_unit if ridge is None else ridge
-
-    # The fit lies near the direction, so a fast problem in that one feature can pick the radius.
-    line = replace(
-        problem,
-        sample=replace(sample, X=sample.X @ direction[:, None]),
-        given_cost=NormCost(2, power),
-    )
-    line_ridge = first_ridge * float(direction @ direction)
-    noise = 1.0
-    if sample.classes is None and np.ptp(sample.y) > 0:
-        plain = line.fit(0.0, line_ridge)
-        errors = sample.y - sample.X[sample.labeled] @ (plain.coef * direction) - plain.intercept
-        noise = float(np.clip(np.mean(errors**2) / sample.y.var(), 1e-8, 1.0) ** 0.5)
-    fits = line.path(((noise * _REACHES[power] / np.sqrt(n)) ** power).tolist(), line_ridge)
-    risks = np.array([reference.risk(fit.coef * direction, fit.intercept) for fit in fits])
-    radius = fits[np.flatnonzero(risks <= (1 + 1e-6) * risks.min())[-1]].radius
-
-    problem = replace(problem, given_cost=cost)
-    fit = problem.fit(radius, first_ridge)
-    if ridge is None:
-        # With few rows to move to, the radius restrains little, and a ridge has to.
-        ordinary = _search(problem, reference, 0.0, None, ridge_unit)
-        if _improves(ordinary, fit, reference):
-            other = problem.fit(radius / 4**power, ordinary.ridge)
-            fit = other if _improves(other, fit, reference) else fit
-    return cost, fit
 
 
 def _search(

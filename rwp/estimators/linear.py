@@ -23,6 +23,7 @@ from rwp.data.screening import Screened, screen_pool
 from rwp.data.units import centered
 from rwp.errors import NullRadiusWarning
 from rwp.estimators.base import LinearClassifier, LinearModel, checked_sample
+from rwp.estimators.multinomial import class_shares, softmax_intercepts
 from rwp.estimators.one_vs_rest import fit_parts, refuse_settings_by_class, settings_by_class
 from rwp.estimators.rules import Choice, Rule, as_rule
 from rwp.estimators.summary import Fitted, Wording, summarize
@@ -305,8 +306,9 @@ class SSLDRORegressor(RegressorMixin, _RobustLinearModel):
 class SSLDROClassifier(LinearClassifier, _RobustLinearModel):
     """Logistic regression that is robust to moves of labeled rows onto unlabeled ones.
 
-    Each of K ≥ 3 classes is fitted against the rest. ``coef_`` then has shape (K, d), and the other
-    attributes of a fit have an entry for each class, as ``radius``, ``ridge`` and ``cost`` may.
+    Each of K ≥ 3 classes is fitted against the rest. ``coef_`` then has shape (K, d), and gives the
+    scores of a softmax. The other attributes of a fit have an entry for each class, as ``radius``,
+    ``ridge`` and ``cost`` may.
 
     {estimator}
     class_weight : dict or "balanced", optional
@@ -391,6 +393,16 @@ class SSLDROClassifier(LinearClassifier, _RobustLinearModel):
             setattr(self, name, join([getattr(part, name) for part in parts]))
         for name in "cost_", "solution_", "tuning_", "selection_":
             setattr(self, name, tuple(getattr(part, name) for part in parts))
+        if hasattr(self, "predict_proba"):
+            self._to_softmax(sample)
+
+    def _to_softmax(self, sample: Sample) -> None:
+        """Turn the parts' log-odds against the rest into the scores of one multinomial model."""
+        scaling = 1 - class_shares(sample)
+        log_odds = sample.X[sample.labeled] @ self.coef_.T + self.intercept_
+        self.coef_, self.effects_ = scaling[:, None] * np.array([self.coef_, self.effects_])
+        if self.fit_intercept:
+            self.intercept_ = scaling * self.intercept_ + softmax_intercepts(sample, log_odds)
 
     def _part(self, settings: dict[str, Any]) -> Self:
         """Return a classifier with these settings that shares the columns, rows and weights."""

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from rwp.estimators.rules import Choice, Rule, Selected
+from rwp.estimators.multinomial import aimed_together, class_shares
+from rwp.estimators.reference import Reference, fit_reference, suits_reference
+from rwp.estimators.rules import Auto, Choice, Rule, Selected
 from rwp.problem import Problem
 from rwp.progress import report_stage
 from rwp.radius.results import RadiusResult
@@ -57,6 +59,10 @@ def fit_parts(
     All parts share the rows and their units, unless a result of `select_radius` brings its own.
     """
     names, shared = np.asarray(problem.sample.classes).tolist(), None
+    if suits_reference(problem) and all(isinstance(rule, Auto) for rule in rules):
+        shared = rules[0].prepare(problem, standardize)
+        references = _references(shared, len(names))
+        rules = [Auto(rule.ridge, each) for rule, each in zip(rules, references, strict=True)]
     for k, (name, rule, cost) in enumerate(zip(names, rules, costs, strict=True)):
         report_stage(f"Class {k + 1} of {len(names)}")
         try:
@@ -73,6 +79,13 @@ def fit_parts(
             raise
         yield part, choice
     report_stage()
+
+
+def _references(problem: Problem, n_classes: int) -> list[Reference]:
+    references = [fit_reference(_against_rest(problem, k, None)) for k in range(n_classes)]
+    if not references[0].is_curved:  # Only a curve can find a class in the middle.
+        return references
+    return aimed_together(references, class_shares(problem.sample), intercept=problem.fit_intercept)
 
 
 def _against_rest(problem: Problem, k: int, cost: Any) -> Problem:

@@ -8,39 +8,33 @@ from collections.abc import Iterator
 
 import numpy as np
 from scipy.spatial.distance import cdist
-from scipy.special import ndtri, softmax
+from scipy.special import ndtri
 
-from rwp.data.units import standardize, whiten
+from rwp.data.units import shares_below, standardize, whiten
+from rwp.estimators.posteriors import principal_axes
 
-_MAX_LANDMARKS = 100
-# Few degrees of freedom let a few features take nearly all of the prior's variance.
-_RELEVANCE_FREEDOM = 0.2
-_RELEVANCE_ROUNDS = 8
-_SIGNAL_TO_NOISE = np.geomspace(0.1, 100, 13)
+_MAX_LANDMARKS = 50
 # Of a standardised feature's. Along such an axis the priors expect next to no signal.
 _MINOR_VARIANCE = 0.01
 
 
-def priors(
-    X: np.ndarray, shares: np.ndarray, weights: np.ndarray, n: int, *, curved: bool
-) -> Iterator[np.ndarray]:
-    """Yield priors on standardised ``X``, whose features count by ``weights`` that sum to 1.
+class Priors:
+    """The priors on standardised ``X``: three linear ones, and a ``curved`` one if asked."""
 
-    ``shares`` is `shares_below` of ``X``. Three priors are linear; ``curved`` adds three more.
-    """
-    linear = X * np.sqrt(weights)
-    yield from linear_priors(linear)
-    if not curved:
-        return
-    ranks = standardize(shares)[0]
-    # Drawing in the tails keeps a rare large value from deciding a prediction.
-    tamed = standardize(np.arcsinh(X - np.median(X, axis=0)) + ndtri(shares))[0]
-    rough = _kernel_features(ranks * weights / 1.15, n, "cityblock")  # 1.15: their mean gap.
-    smooth = _kernel_features(linear / 2, n, "sqeuclidean")
-    tamed *= np.sqrt(weights)
-    yield tamed
-    yield np.hstack([np.sqrt(0.7) * tamed, np.sqrt(0.5) * rough])
-    yield np.hstack([np.sqrt(0.9) * linear, np.sqrt(0.25) * smooth])
+    def __init__(self, X: np.ndarray, n: int, *, curved: bool) -> None:
+        self._X, self._n, self._curved = X, n, curved
+        shares = shares_below(X)
+        self.ranks = standardize(shares)[0]
+        if curved:
+            # Drawing in the tails keeps a rare large value from deciding a prediction.
+            self._tamed = standardize(np.arcsinh(X - np.median(X, axis=0)) + ndtri(shares))[0]
+
+    def with_variances(self, variances: np.ndarray) -> Iterator[np.ndarray]:
+        """Yield the priors under which the features share a variance of 1 in this way."""
+        yield from linear_priors(self._X * np.sqrt(variances))
+        if self._curved:
+            rough = _kernel_features(self.ranks * variances / 1.15, self._n)  # 1.15: the mean gap.
+            yield np.hstack([self._tamed * np.sqrt(0.7 * variances), np.sqrt(0.5) * rough])
 
 
 def linear_priors(X: np.ndarray) -> Iterator[np.ndarray]:
@@ -51,6 +45,40 @@ def linear_priors(X: np.ndarray) -> Iterator[np.ndarray]:
     for power in (0.7, -0.6):
         emphasis = (variances / len(X) + 1e-5) ** power
         yield X @ (axes * np.sqrt(emphasis * len(X) / (emphasis @ variances)))
+
+
+def wide_priors(
+    X: np.ndarray, variances: np.ndarray, n: int
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield two linear priors on very many features, each as a basis B and Φ = XB.
+
+    Each has at most ``n`` columns, since only what the labeled rows see gets a posterior mean.
+    """
+    basis = (X[:n] * variances).T
+    kernel = X @ basis
+    root = _inverse_root(kernel[:n])
+    yield basis @ root, kernel @ root
+    # The second has the rows' own covariance, so it expects the signal along their main axes.
+    basis = variances[:, None] * (X.T @ (kernel @ _inverse_root(kernel.T @ kernel)))
+    prior = X @ basis
+    size = np.sqrt(n / np.vdot(prior[:n], prior[:n]))
+    yield size * basis, size * prior
+
+
+def variety(X: np.ndarray) -> np.ndarray:
+    """Return for each column the chance that three of its values are not all the same.
+
+    That is 1 for a measurement, and 3p(1 − p) for a category of share p. As a prior variance it
+    undoes the standardising that would make a rare category's effect seem huge.
+    """
+    ordered = np.array(X.T, dtype=np.float32, order="C")  # Rounding keeps ties in any units.
+    ordered.sort()
+    starts = np.ones(ordered.shape, dtype=bool)
+    np.not_equal(ordered[:, 1:], ordered[:, :-1], out=starts[:, 1:])
+    tied = np.flatnonzero(starts.sum(axis=1) < 0.99 * len(X))
+    firsts = np.flatnonzero(starts[tied])
+    shares = np.diff(firsts, append=len(tied) * len(X)) / len(X)
+    return 1 - np.bincount(tied[firsts // len(X)], shares**3, len(ordered))
 
 
 def minor_components(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -65,53 +93,6 @@ def minor_components(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return design.Z @ rotation[minor].T, lengths[minor] ** -2
 
 
-def relevance(X: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Return each feature's share of the prior variance, given labeled rows.
-
-    These are variational updates for a linear model with a Student prior on each coefficient.
-    """
-    n, d = X.shape
-    X, y = X - X.mean(axis=0), (y - y.mean()) / y.std()
-    if n > d + 1:  # Only inner products matter.
-        triangle = np.asarray(np.linalg.qr(np.column_stack([X, y]), mode="r"))
-        X, y = triangle[:, :-1], triangle[:, -1]
-    ratios, weights = _SIGNAL_TO_NOISE[:, None], np.full(d, 1 / d)
-    log_prior = -0.5 * (np.log(_SIGNAL_TO_NOISE / 2) / 1.5) ** 2
-    for _ in range(_RELEVANCE_ROUNDS):
-        scaled = X * np.sqrt(weights)
-        spread, axes = principal_axes(scaled)
-        means, noise, evidence = gaussian_posteriors(scaled @ axes, y, _SIGNAL_TO_NOISE, n)
-        variances = 1 - (ratios * spread / (1 + ratios * spread)) @ axes.T**2
-        squares = (means @ axes.T) ** 2 / (noise[:, None] * ratios) + variances
-        moments = weights * (softmax(evidence + log_prior) @ squares)
-        weights = (_RELEVANCE_FREEDOM / d + moments / moments.sum()) / (_RELEVANCE_FREEDOM + 1)
-    return weights
-
-
-def gaussian_posteriors(
-    scores: np.ndarray, y: np.ndarray, amplitudes: np.ndarray, n: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the mean of w, the noise variance and the log evidence, for each amplitude.
-
-    ``scores`` has orthogonal columns. It and ``y`` were centred over ``n`` rows. An amplitude is
-    the prior variance of w over that of the noise, which is integrated out.
-    """
-    spread, products = np.einsum("ij,ij->j", scores, scores), y @ scores
-    means = products / (spread + 1 / amplitudes[:, None])
-    noise = np.maximum(y @ y - means @ products, 1e-14 * (y @ y)) / (n - 1)
-    complexity = np.log1p(np.outer(amplitudes, spread)).sum(axis=1)
-    return means, noise, -0.5 * (complexity + (n - 1) * np.log(noise))
-
-
-def principal_axes(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the eigenvalues of XᵀX that are not 0, and their eigenvectors as columns."""
-    wide = X.shape[1] > len(X)
-    values, vectors = np.linalg.eigh(X @ X.T if wide else X.T @ X)
-    kept = values > max(1e-12 * values[-1], 1e-20)
-    values, vectors = values[kept], vectors[:, kept]
-    return values, X.T @ vectors / np.sqrt(values) if wide else vectors
-
-
 def spread_sample(X: np.ndarray, count: int) -> np.ndarray:
     """Return the positions of at most ``count`` rows, from the centre to the fringe of ``X``.
 
@@ -123,10 +104,15 @@ def spread_sample(X: np.ndarray, count: int) -> np.ndarray:
     return order[((np.arange(count) + 0.5) * len(X) / count).astype(int)]
 
 
-def _kernel_features(X: np.ndarray, n: int, metric: str) -> np.ndarray:
-    """Return Nyström's features for the kernel exp(−metric), with labeled rows as landmarks."""
+def _kernel_features(X: np.ndarray, n: int) -> np.ndarray:
+    """Return Nyström's features for the kernel exp(−‖x − x′‖₁), with labeled rows as landmarks."""
     landmarks = spread_sample(X[:n], _MAX_LANDMARKS)
-    kernel = np.exp(-cdist(X, X[landmarks], metric))
-    values, vectors = np.linalg.eigh(kernel[landmarks])
+    kernel = np.exp(-cdist(X, X[landmarks], "cityblock"))
+    return kernel @ _inverse_root(kernel[landmarks])
+
+
+def _inverse_root(kernel: np.ndarray) -> np.ndarray:
+    """Return R with RRᵀ = kernel⁻¹, where the kernel is not 0."""
+    values, vectors = np.linalg.eigh(kernel)
     kept = values > 1e-8 * values[-1]
-    return kernel @ (vectors[:, kept] / np.sqrt(values[kept]))
+    return vectors[:, kept] / np.sqrt(values[kept])

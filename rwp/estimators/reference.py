@@ -4,116 +4,177 @@ With few labels, cross-validation is noisy, and it sees only the region that the
 reference averages over priors instead of choosing one, and is evaluated on the pool.
 """
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit, logsumexp, softmax
 
-from rwp._solvers.newton import fit_weighted
-from rwp.data.sample import Sample
-from rwp.data.units import shares_below, standardize, whiten
+from rwp._solvers.newton import best_constant, fit_weighted
+from rwp.data.units import standardize, whiten
+from rwp.estimators.posteriors import Labels, posteriors
 from rwp.estimators.priors import (
-    gaussian_posteriors,
+    Priors,
     linear_priors,
     minor_components,
-    principal_axes,
-    priors,
-    relevance,
     spread_sample,
+    variety,
+    wide_priors,
 )
-from rwp.losses import LogisticLoss
+from rwp.estimators.relevance import relevance
+from rwp.losses import LogisticLoss, Loss, PoissonLoss, SquaredLoss
+from rwp.problem import Problem
 
 _POOL_ROWS = 2000
 _POOL_ROWS_PER_LABEL = 4
 _MAX_LABELS_FOR_CURVES = 5000
-# Every prior is wrong, so the evidence overstates its case. Tempering keeps the average broad.
-_TEMPER = 0.5
-_SIGNAL_TO_NOISE = np.geomspace(1e-3, 1e9, 37)
-_LOG_ODDS_VARIANCES = 4.0 ** np.arange(-3, 8)
-_TYPICAL_SIGNAL_TO_NOISE, _TYPICAL_LOG_ODDS_VARIANCE = 3.0, 10.0
-_LOG_AMPLITUDE_SPREAD = 2.0
-_INTERCEPT_VARIANCE = 9.0
-_NEGLIGIBLE = 5.0  # In log posterior weight.
-_CLEAR = 1.0  # Likewise; before tempering, a Bayes factor of 7.
-_LOGISTIC = LogisticLoss()
+# Past this many features, and two for each label, only the simplest priors repay their time.
+_WIDE = 100
+_CLEAR = 2.0  # In log posterior weight: a Bayes factor of 7.
 
-Posteriors = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
+
+class _CrossEntropy(LogisticLoss):
+    """The expected logistic loss, where y is the probability of the positive class."""
+
+    def value(self, y: np.ndarray, f: np.ndarray) -> np.ndarray:
+        return super().value(np.array(-1.0), f) - y * f
+
+    def derivative(self, y: np.ndarray, f: np.ndarray) -> np.ndarray:
+        return expit(f) - y
+
+    def curvature(self, y: np.ndarray, f: np.ndarray) -> np.ndarray:
+        return super().curvature(np.array(1.0), f)
 
 
 @dataclass(frozen=True)
 class Reference:
     """Rows that stand for future data, and the posterior mean of the target at each.
 
-    In classification, ``mean`` is the probability of the positive class. ``least_variance`` is
-    1, or that of the least principal component which the reference took as a feature of its own.
+    Attributes
+    ----------
+    loss : Loss
+        Its value at ``mean`` is the expected loss, less what no model can change.
+    least_variance : float
+        1, or that of the least principal component which was taken as a feature of its own.
+    nearest : ndarray of shape (d,)
+        The coefficients of least `risk`.
+    is_curved : bool
+        Whether any prior was not linear.
     """
 
     X: np.ndarray
     mean: np.ndarray
-    classification: bool
+    loss: Loss
+    nearest: np.ndarray
     least_variance: float = 1.0
+    is_curved: bool = False
+
+    @property
+    def direction(self) -> np.ndarray:
+        """The ``nearest`` coefficients, scaled so that predictions have variance 1."""
+        return self.nearest / (np.std(self.X @ self.nearest) or 1.0)
 
     def risk(self, coef: np.ndarray, intercept: float) -> float:
-        """Return a linear model's expected log-loss, or its squared error less the noise."""
-        f = self.X @ coef + intercept
-        if self.classification:
-            return float(np.mean(np.logaddexp(0, f) - self.mean * f))
-        return float(np.mean((self.mean - f) ** 2))
-
-    def direction(self, *, intercept: bool) -> np.ndarray:
-        """Return the coefficients of least `risk`, scaled so that predictions have variance 1."""
-        X, _, scale = standardize(self.X, center=intercept)
-        design = whiten(X, intercept=intercept)
-        Z, count, penalty = design.Z, len(X), design.penalty(self.least_variance)
-        if self.classification:
-            theta = fit_weighted(
-                _LOGISTIC,
-                np.vstack([Z, Z]),
-                np.repeat([1.0, -1.0], count),
-                np.concatenate([self.mean, 1 - self.mean]) / count,
-                np.zeros(Z.shape[1]),
-                penalty=1e-4 * penalty,
-                tol=1e-10,
-            ).theta
-        else:
-            target = self.mean - intercept * self.mean.mean()
-            theta = np.linalg.solve(np.eye(Z.shape[1]) + 1e-6 * penalty, target @ Z / count)
-        coef = design.to_user(theta)[0]
-        spread = np.std(X @ coef)
-        return coef / scale / spread if spread > 1e-10 * np.std(self.mean) else 0 * coef
+        """Return a linear model's expected loss."""
+        return float(np.mean(self.loss.value(self.mean, self.X @ coef + intercept)))
 
 
-def fit_reference(sample: Sample) -> Reference:
+def suits_reference(problem: Problem) -> bool:
+    """Return whether the fit aims at a mean or a probability, which is what the reference has."""
+    aims_at_mean = isinstance(problem.loss, SquaredLoss | LogisticLoss | PoissonLoss)
+    return aims_at_mean and problem.learns_from_pool
+
+
+def fit_reference(problem: Problem) -> Reference:
     """Average Gaussian-process posteriors over priors and amplitudes, by their evidence."""
-    n, classification = sample.n_labeled, sample.classes is not None
-    X = standardize(sample.X)[0]
+    sample, loss, intercept = problem.sample, problem.loss, problem.fit_intercept
+    n, judge = sample.n_labeled, _CrossEntropy() if loss.classification else loss
+    X, _, scale = standardize(sample.X)
     pool = np.delete(np.arange(len(X)), sample.labeled)
     pool = pool[spread_sample(X[pool], max(_POOL_ROWS, _POOL_ROWS_PER_LABEL * n))]
     rows = np.concatenate([sample.labeled, pool])
-    X = X[rows]
-    X = X[:, np.ptp(X, axis=0) > 0]
-    d, y = X.shape[1], sample.y
+    X, given = X[rows], sample.X[rows]
+    varies = np.ptp(X, axis=0) > 0
+    X, d, y = X if varies.all() else X[:, varies], int(varies.sum()), sample.y
     if d == 0 or np.ptp(y) == 0:
-        constant = np.mean(y > 0 if classification else y)
-        return Reference(sample.X[rows], np.full(len(rows), constant), classification)
+        constant = np.full(len(rows), sample.mass @ (y > 0 if loss.classification else y))
+        return Reference(given, constant, judge, np.zeros(len(scale)))
 
+    level, unit = 0.0, 1.0
+    if not loss.classification:
+        level, unit = (0.0, y.mean()) if loss.link == "log" else (y.mean(), y.std())
+    # Uneven weights are worth fewer labels: Kish's effective number.
+    labels = Labels((y - level) / unit, sample.mass / (sample.mass @ sample.mass), loss)
+    if d > max(_WIDE, 2 * n):
+        coef = np.zeros(len(scale))
+        mean, coef[varies] = _wide_average(X, labels)
+        mean, coef = level + unit * mean, coef / scale
+        # These coefficients are nearest already, but for their length.
+        slope = _project(given @ coef[:, None], mean, judge, intercept)
+        return Reference(given, mean, judge, slope * coef)
+
+    X, least_variance = _with_minor_components(X, labels)
     # On the labeled rows a curve follows the noise, so only a pool can show what it is worth.
     curved = len(pool) >= max(n, 2 * d) and n <= _MAX_LABELS_FOR_CURVES
-    posteriors = _logistic_posteriors if classification else _normal_posteriors
-    X, least_variance = _with_minor_components(X, y, posteriors)
-    d, shares, means = X.shape[1], shares_below(X), []
-    # Learned weights have seen the labels, so their evidence cannot be set against the others'.
-    for weights in (np.full(d, 1 / d), relevance(standardize(shares)[0][:n], y)):
-        fits = [posteriors(prior, y) for prior in priors(X, shares, weights, n, curved=curved)]
-        log_weights, predictions = map(np.concatenate, zip(*fits, strict=True))
-        means.append(softmax(log_weights) @ predictions)
-    return Reference(sample.X[rows], np.mean(means, axis=0), classification, least_variance)
+    priors, plain = Priors(X, n, curved=curved), variety(X)
+    # Learned variances have seen the labels, so their evidence cannot be set against the others'.
+    means = [
+        _average(priors.with_variances(variances / variances.sum()), labels)[0]
+        for variances in (plain, relevance(priors.ranks[:n], labels, plain).variances)
+    ]
+    mean = level + unit * np.mean(means, axis=0)
+    nearest = _project(given, mean, judge, intercept, least_variance)
+    return Reference(given, mean, judge, nearest, least_variance, curved)
 
 
-def _with_minor_components(
-    X: np.ndarray, y: np.ndarray, posteriors: Posteriors
-) -> tuple[np.ndarray, float]:
+def _project(
+    X: np.ndarray, mean: np.ndarray, loss: Loss, intercept: bool, least_variance: float = 1.0
+) -> np.ndarray:
+    """Return the coefficients whose predictions are nearest to ``mean``."""
+    X, _, scale = standardize(X, center=intercept)
+    design = whiten(X, intercept=intercept)
+    start, mass = np.zeros(design.Z.shape[1]), np.full(len(X), 1 / len(X))
+    if intercept and not loss.classification:
+        start[-1] = best_constant(loss, mean)
+    slight = 1e-4 if loss.classification else 1e-6 * loss.curvature(mean, design.Z @ start)[0]
+    penalty = design.penalty(float(slight) * least_variance)
+    fit = fit_weighted(loss, design.Z, mean, mass, start, penalty=penalty, tol=1e-6)
+    return design.to_user(fit.theta + fit.step)[0] / scale
+
+
+def _average(priors: Iterable[np.ndarray], labels: Labels) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Return the posterior mean at every row, and each prior's part of the mean of w."""
+    fits, predictions = [], []
+    for prior in priors:
+        fits.append(fit := posteriors(prior[: len(labels.y)], labels))
+        predictions.append(fit.coefs @ prior.T + fit.intercepts[:, None])
+    weights = softmax(np.concatenate([fit.log_weights for fit in fits]))
+    parts = np.split(weights, np.cumsum([len(fit.coefs) for fit in fits[:-1]]))
+    coefs = [part @ fit.coefs for part, fit in zip(parts, fits, strict=True)]
+    f, n = np.concatenate(predictions), len(labels.y)
+    if labels.loss.link == "log":
+        # A count far beyond all that the labels show would be a guess, and outweigh all others.
+        return weights @ np.exp(np.minimum(f, f[:, :n].max(axis=1, keepdims=True))), coefs
+    return weights @ (expit(f) if labels.loss.classification else f), coefs
+
+
+def _wide_average(X: np.ndarray, labels: Labels) -> tuple[np.ndarray, np.ndarray]:
+    """Return the posterior mean at every row, and that of the coefficients."""
+    n, plain = len(labels.y), variety(X)
+    learned, chance = relevance(X[:n], labels, plain)
+    mean, coef = np.zeros(len(X)), np.zeros(X.shape[1])
+    # Among so many features a few large effects are either evident or absent, so evidence decides.
+    chance = round(chance, 1)
+    for variances, share in (plain / plain.sum(), 1 - chance), (learned, chance):
+        if share:
+            bases, priors = zip(*wide_priors(X, variances, n), strict=True)
+            own, parts = _average(priors, labels)
+            mean += share * own
+            coef += share * sum(map(np.matmul, bases, parts))
+    return mean, coef
+
+
+def _with_minor_components(X: np.ndarray, labels: Labels) -> tuple[np.ndarray, float]:
     """Add the `minor_components` as features if the labels clearly ask for them.
 
     Return also their least variance, or 1. Mostly they are noise, and would dilute every prior.
@@ -122,49 +183,12 @@ def _with_minor_components(
     if not len(variances):
         return X, 1.0
 
+    as_numbers = labels._replace(loss=SquaredLoss())  # Much faster, and as good for this choice.
+
     def evidence(features: np.ndarray) -> float:
-        d, n = features.shape[1], len(y)
-        linear = linear_priors(features / np.sqrt(d))
-        return float(logsumexp(np.concatenate([posteriors(prior[:n], y)[0] for prior in linear])))
+        linear = linear_priors(features / np.sqrt(features.shape[1]))
+        fits = (posteriors(prior[: len(labels.y)], as_numbers) for prior in linear)
+        return float(logsumexp(np.concatenate([fit.log_weights for fit in fits])))
 
     extended = np.hstack([X, components])
     return (extended, variances.min()) if evidence(extended) > evidence(X) + _CLEAR else (X, 1.0)
-
-
-def _log_weight(evidence: np.ndarray, relative_amplitude: np.ndarray) -> np.ndarray:
-    return _TEMPER * evidence - 0.5 * (np.log(relative_amplitude) / _LOG_AMPLITUDE_SPREAD) ** 2
-
-
-def _normal_posteriors(prior: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the log weight of each amplitude, and its predictions for all rows."""
-    n, level, spread = len(y), y.mean(), y.std()
-    prior = prior - prior[:n].mean(axis=0)
-    axes = principal_axes(prior[:n])[1]
-    means, _, evidence = gaussian_posteriors(
-        prior[:n] @ axes, (y - level) / spread, _SIGNAL_TO_NOISE, n
-    )
-    log_weights = _log_weight(evidence, _SIGNAL_TO_NOISE / _TYPICAL_SIGNAL_TO_NOISE)
-    kept = log_weights > log_weights.max() - 2 * _NEGLIGIBLE
-    return log_weights[kept], level + spread * (means[kept] @ axes.T) @ prior.T
-
-
-def _logistic_posteriors(prior: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Do the same for classes, by Laplace's approximation."""
-    n = len(y)
-    axes = principal_axes(prior[:n])[1]
-    Z = np.column_stack([prior[:n] @ axes, np.ones(n)])
-    theta, log_weights, modes = np.zeros(Z.shape[1]), [], []
-    for variance in _LOG_ODDS_VARIANCES:
-        precision = 1 / np.append(np.full(axes.shape[1], variance), _INTERCEPT_VARIANCE)
-        penalty = np.diag(precision)
-        fit = fit_weighted(_LOGISTIC, Z, y, np.ones(n), theta, penalty=penalty, tol=1e-3)
-        theta = fit.theta + fit.step
-        hessian = (Z.T * _LOGISTIC.curvature(y, Z @ theta)) @ Z + penalty
-        complexity = np.linalg.slogdet(hessian)[1] - np.log(precision).sum()
-        evidence = -0.5 * (fit.value + fit.lower + complexity)
-        log_weights.append(_log_weight(evidence, variance / _TYPICAL_LOG_ODDS_VARIANCE))
-        modes.append(theta)
-        if log_weights[-1] < max(log_weights) - _NEGLIGIBLE:
-            break
-    thetas = np.array(modes)
-    return np.array(log_weights), expit((thetas[:, :-1] @ axes.T) @ prior.T + thetas[:, -1:])

@@ -10,9 +10,9 @@ from rwp._checks import check_nonnegative
 from rwp.errors import NoFiniteOptimumError
 from rwp.estimators.auto import SLIGHT_RIDGE, tune_by_reference
 from rwp.estimators.given_radius import check_same_problem, in_units_of
+from rwp.estimators.reference import Reference, fit_reference, suits_reference
 from rwp.estimators.tuning import Tuning, unit_ridge
 from rwp.estimators.validation import tune_by_validation
-from rwp.losses import LogisticLoss, SquaredLoss
 from rwp.problem import Problem
 from rwp.radius.request import Request
 from rwp.radius.results import RadiusResult
@@ -84,12 +84,17 @@ class Fixed(Rule):
         return Choice(problem.fit(self.radius, ridge), tuning)
 
 
+@dataclass(frozen=True)
 class Auto(Rule):
-    """The best settings for prediction."""
+    """The best settings for prediction, as a ``reference`` judges them: by default its own."""
+
+    reference: Reference | None = None
 
     def _choose(self, problem: Problem, rng: np.random.Generator) -> Choice:
         is_open = self.ridge is None and problem.learns_from_pool
-        return _for_prediction(problem, None, None if is_open else self._given_ridge, rng)
+        return _for_prediction(
+            problem, None, None if is_open else self._given_ridge, rng, self.reference
+        )
 
 
 class CrossValidated(Rule):
@@ -162,10 +167,14 @@ def _is_named(name: str, value: Any, names: list[str]) -> bool:
 
 
 def _for_prediction(
-    problem: Problem, radius: float | None, ridge: float | None, rng: np.random.Generator
+    problem: Problem,
+    radius: float | None,
+    ridge: float | None,
+    rng: np.random.Generator,
+    reference: Reference | None = None,
 ) -> Choice:
     """Choose the settings that are None."""
-    # The reference predicts a mean or a probability, which other losses do not aim at.
-    if problem.learns_from_pool and isinstance(problem.loss, SquaredLoss | LogisticLoss):
-        return Choice(*tune_by_reference(problem, radius, ridge))
+    if suits_reference(problem):
+        reference = reference or fit_reference(problem)
+        return Choice(*tune_by_reference(problem, reference, radius, ridge))
     return Choice(*tune_by_validation(problem, radius, ridge, rng))

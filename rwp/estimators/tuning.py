@@ -7,6 +7,7 @@ import numpy as np
 from rwp._report import Summary, report
 from rwp.costs import Cost, name_cost
 from rwp.data.sample import Sample
+from rwp.data.units import centered
 from rwp.path import RadiusPath
 
 
@@ -70,4 +71,6 @@ class Tuning:
 
 def unit_ridge(sample: Sample) -> float:
     """Return the ridge that weighs about as much as one labeled row."""
-    return float(sample.X.var(axis=0).mean()) / sample.n_labeled or 1.0
+    variances = np.average(centered(sample.X, sample.counts)[0] ** 2, 0, sample.counts)
+    labels = sample.n_labeled if sample.weights is None else float(sample.weights.sum())
+    return float(variances.mean()) / labels or 1.0

@@ -25,7 +25,7 @@ def tune_by_validation(
 ) -> tuple[FitResult, Tuning]:
     """Return the fit of least held-out loss, and its settings. None leaves a setting open."""
     sample, loss = problem.sample, problem.loss
-    ridges = _ridge_grid(sample, loss) if ridge is None else [ridge]
+    ridges = _ridge_grid(sample.with_sampling_weights(), loss) if ridge is None else [ridge]
     folds = _folds(sample, rng)
     radii = default_radii(problem, min(ridges)) if radius is None else [radius]
     losses = np.empty((len(ridges), len(radii), sample.n_labeled))

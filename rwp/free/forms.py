@@ -109,13 +109,14 @@ def _steepest_slope(loss: Loss) -> float:
     if loss.ramp is not None and np.isfinite(loss.ramp[:2]).all():
         return loss.ramp.weight * max(-loss.ramp.low, loss.ramp.high)
     raise ValueError(
-        f'support="free" has no known closed form for {type(loss).__name__}. Use one of the '
-        'built-in losses, or support="pool", which takes any convex loss.'
+        f'support="free" has no known closed form for {type(loss).__name__}. Use a built-in '
+        'loss other than Poisson, or support="pool", which takes any convex loss.'
     )
 
 
 def _mahalanobis_root(cost: MahalanobisCost, sample: Sample) -> np.ndarray:
     if cost.matrix is not None:
+        cost.require_definite(sample.X.shape[1], 'with support="free"')
         return cost.root(sample.X.shape[1])
     root = inverse_covariance_root(sample.X, sample.counts)
     if root.shape[1] < len(root):

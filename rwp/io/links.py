@@ -15,14 +15,8 @@ def likeliest(scores: np.ndarray) -> np.ndarray:
     return (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
 
 
-def class_probabilities(scores: np.ndarray, link: str = "logit") -> np.ndarray:
-    """Return the probability of each class, in shape (rows, classes).
+def class_probabilities(scores: np.ndarray) -> np.ndarray:
+    """Return probabilities of shape (rows, classes), from log-odds or from a softmax's scores."""
+    from scipy.special import expit, softmax
 
-    With several classes, each one's probability against the rest is divided by their sum. That is
-    done on logarithms, since far from the data all of them may underflow.
-    """
-    from scipy.special import expit, log_expit, softmax
-
-    if scores.ndim == 1:
-        return expit(np.outer(scores, [-1.0, 1.0]))
-    return softmax(log_expit(scores) if link == "logit" else scores, axis=1)
+    return expit(np.outer(scores, [-1.0, 1.0])) if scores.ndim == 1 else softmax(scores, axis=1)

@@ -201,7 +201,7 @@ def _from_version_2(content: dict[str, Any]) -> SavedModel:
         _require(alike and different, "classes", "null, or different texts, numbers or booleans")
         links = ["identity", "logit"]
         if len(classes) > 2:
-            links, shape = [*links, "softmax"], (len(classes),)
+            links, shape = ["identity", "softmax"], (len(classes),)
 
     def is_weight(value: Any) -> bool:
         return np.shape(value) == shape and bool(np.isfinite(value).all())

@@ -57,13 +57,14 @@ class SavedModel:
         if not hasattr(model, "solution_"):
             raise ValueError(_why_not_saved(model))
         several = len(getattr(model, "classes_", ())) > 2
+        odds = "softmax" if several else "logit"
         radii = [float(each) if np.isfinite(each) else "inf" for each in np.ravel(model.radius_)]
         return cls(
             schema=model.schema_,
             coef=model.coef_.T.copy() if several else np.ravel(model.coef_),
             intercept=model.intercept_.copy() if several else float(np.ravel(model.intercept_)[0]),
             classes=tuple(model.classes_.tolist()) if hasattr(model, "classes_") else None,
-            link="logit" if hasattr(model, "predict_proba") else model._fitted.loss.link,
+            link=odds if hasattr(model, "predict_proba") else model._fitted.loss.link,
             about={
                 "rwp": __version__,
                 "radius": radii if several else radii[0],
@@ -110,7 +111,7 @@ class SavedModel:
         """Return the probability of each of ``classes``, in shape (rows, classes)."""
         if not self.has_probabilities:
             raise ValueError("Only a logistic model gives probabilities. Use predict.")
-        return class_probabilities(self.decision_function(X), self.link)
+        return class_probabilities(self.decision_function(X))
 
 
 def _why_not_saved(model: Any) -> str:

@@ -80,7 +80,7 @@ def _ordinary_fit(problem: SearchedProblem, ridge: float) -> FitResult:
     escaping = np.zeros(len(sample.X), dtype=bool)
     escaping[sample.labeled] = ridge == 0 and separated_rows(loss, design.Z, sample.y)
     if escaping.any():
-        raise _separation_error(escaping, "at radius 0 no row may move")
+        raise _separation_error(escaping, "at radius 0 no row may move", loss.classification)
     share, start = np.ones(sample.n_labeled), np.zeros(design.Z.shape[1])
     mass, penalty = sample.mass, design.penalty(ridge)
     fit = fit_weighted(loss, design.Z, sample.y, mass, start, penalty=penalty)
@@ -166,14 +166,17 @@ def _cost_of_leaving(search: MoveSearch, escaping: np.ndarray) -> float:
     return float(sum(leaving))
 
 
-def _separation_error(separated: np.ndarray, reason: str) -> NoFiniteOptimumError:
+def _separation_error(
+    separated: np.ndarray, reason: str, classes: bool = True
+) -> NoFiniteOptimumError:
     rows = np.flatnonzero(separated)
     which = (
         f"row {rows[0]}" if len(rows) == 1 else f"rows ({len(rows)} of them, from row {rows[0]})"
     )
+    others = " from the other class" if classes else ", with a target of 0, from all others"
     return NoFiniteOptimumError(
-        f"There is no finite optimum: a linear model separates labeled {which} from the other "
-        f"class, and {reason}, so the loss keeps falling as the coefficients grow. Add a ridge, "
+        f"There is no finite optimum: a linear model separates labeled {which}{others}, "
+        f"and {reason}, so the loss keeps falling as the coefficients grow. Add a ridge, "
         "such as ridge=0.01; drop any column that is non-zero in a few rows only; or use a "
         "positive radius with more unlabeled rows."
     )

@@ -8,6 +8,7 @@ import numpy as np
 from rwp.costs import Cost, NormCost
 from rwp.data.neighbors import estimate_dimension
 from rwp.losses import Loss
+from rwp.pool.confined import Confined, confine
 from rwp.pool.fit import fit_path
 from rwp.pool.order_statistics import ProfileDraws
 from rwp.pool.profile import estimating_equation, solve_profile
@@ -31,7 +32,14 @@ class PoolProblem(SearchedProblem):
     def path(
         self, radii: Iterable[float], ridge: float = 0.0, solver: Approximation | None = None
     ) -> list[FitResult]:
-        return list(fit_path(self, radii, ridge, solver))
+        if (confined := self._confined) is None:
+            return list(fit_path(self, radii, ridge, solver))
+        fits = confined.problem.path(radii, ridge * confined.length**2, solver)
+        return [confined.lifted(fit, ridge) for fit in fits]
+
+    @cached_property
+    def _confined(self) -> "Confined[PoolProblem] | None":
+        return confine(self)
 
     def profile(self, coef: np.ndarray, intercept: Intercept, ridge: float = 0.0) -> ProfileResult:
         return solve_profile(self, coef, intercept, ridge)
@@ -45,6 +53,8 @@ class PoolProblem(SearchedProblem):
         )
 
     def null_radius(self) -> float:
+        if self._confined is not None:
+            return self._confined.problem.null_radius()
         found = self.profile(np.zeros(self.sample.X.shape[1]), self.intercept)
         return found.upper if found.upper < np.inf else found.lower  # No plan is no proof of ∞.
 

@@ -84,7 +84,8 @@ def prior_notes(request: Request) -> tuple[str, ...]:
     if pilot.interpolates:
         cause = "The labels are no more than the coefficients"
     elif pilot.separable:
-        cause = "A linear model separates some labeled rows from the other class"
+        others = "from the other class" if request.problem.loss.classification else "of count 0"
+        cause = f"A linear model separates some labeled rows {others}"
     elif unseen > 0:
         cause = (
             "The unlabeled rows vary in a direction in which the labeled ones do not, as for a "

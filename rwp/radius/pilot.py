@@ -41,7 +41,7 @@ def fit_pilot(problem: Problem, ridge: float) -> Pilot:
     design, loss = problem.labeled_design, problem.loss
     Z, y, mass = design.Z, problem.sample.y, problem.sample.mass
     n, rank = Z.shape
-    separable = loss.classification and bool(separated_rows(LogisticLoss(), Z, y).any())
+    separable = bool(separated_rows(LogisticLoss() if loss.classification else loss, Z, y).any())
     penalty = design.penalty(ridge)
     if separable and not ridge:
         penalty = np.diag((np.arange(rank) < design.basis.shape[1]) / n)

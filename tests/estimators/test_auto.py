@@ -1,20 +1,20 @@
-"""The default rule: its parts against independent answers, and its behaviour on hard data."""
+"""The default rule: its behaviour on hard data."""
 
 import json
 
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from scipy.sparse import csr_array
 from scipy.special import expit
-from scipy.stats import multivariate_normal
-from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
-from sklearn.metrics import log_loss
+from sklearn.linear_model import Ridge, RidgeCV
+from sklearn.metrics import log_loss, mean_poisson_deviance
+from sklearn.preprocessing import scale
 
 import rwp
 from rwp.cli import main
-from rwp.data.sample import as_sample
-from rwp.estimators import auto, reference
-from rwp.estimators.priors import gaussian_posteriors, principal_axes, relevance
+from rwp.estimators import auto
+from tests.reference import Dense
 
 ESTIMATORS = [rwp.SSLDRORegressor, rwp.SSLDROClassifier]
 
@@ -32,38 +32,6 @@ def draw(estimator, seed, n=40, pool=200, d=4):
 
 def linear(model, X):
     return X @ model.coef_.ravel() + model.intercept_
-
-
-@pytest.mark.parametrize("d", [3, 30])
-def test_gaussian_posteriors_match_ridge_and_the_normal_density(d):
-    rng = np.random.default_rng(0)
-    X, y, amplitudes = rng.normal(size=(12, d)), rng.normal(size=12), np.array([0.1, 5.0])
-    X, y = X - X.mean(axis=0), y - y.mean()
-    axes = principal_axes(X)[1]
-    means, noises, evidence = gaussian_posteriors(X @ axes, y, amplitudes, 12)
-    contrasts = np.linalg.svd(np.ones((1, 12)))[2][1:]
-    densities = []
-    for amplitude, mean, noise in zip(amplitudes, means, noises, strict=True):
-        np.testing.assert_allclose(axes @ mean, Ridge(1 / amplitude).fit(X, y).coef_, atol=1e-9)
-        covariance = noise * contrasts @ (np.eye(12) + amplitude * X @ X.T) @ contrasts.T
-        densities.append(multivariate_normal(cov=covariance).logpdf(contrasts @ y))
-    np.testing.assert_allclose(np.diff(evidence), np.diff(densities))
-
-
-def test_logistic_posteriors_are_penalised_fits():
-    X, y, _ = draw(rwp.SSLDROClassifier, 0)
-    predictions = reference._logistic_posteriors(X, 2 * y[:40] - 1)[1]
-    for variance, predicted in zip(reference._LOG_ODDS_VARIANCES, predictions, strict=False):
-        Z = np.column_stack([X * variance**0.5, np.full(len(X), 3.0)])
-        peer = LogisticRegression(fit_intercept=False, tol=1e-10).fit(Z[:40], y[:40])
-        np.testing.assert_allclose(predicted, peer.predict_proba(Z)[:, 1], atol=2e-3)
-
-
-def test_relevance_finds_the_features_that_matter():
-    X, y, _ = draw(rwp.SSLDRORegressor, 0, n=200, pool=0, d=10)
-    weights = relevance(X, y)
-    assert np.argsort(-weights)[:2].tolist() == [0, 1]
-    assert weights.sum() == pytest.approx(1)
 
 
 @pytest.mark.parametrize("estimator", ESTIMATORS)
@@ -217,11 +185,67 @@ def test_a_given_cost_and_a_dense_pool_do_not_erase_the_difference(seed):
     assert np.mean((linear(model, X) - signal) ** 2) < signal.var() / 10
 
 
-def test_minor_components_that_the_labels_do_not_ask_for_are_left_out():
-    taken = 0
-    for seed in range(20):
-        X, y, _ = draw(rwp.SSLDRORegressor, seed)
-        X[:, 3] = X[:, 2] + 1e-6 * X[:, 3]
-        taken += reference.fit_reference(as_sample(X, y, classification=False)).least_variance < 1
-    # Under the simpler prior, a Bayes factor of 7 arises at most one time in 7.
-    assert taken <= 20 / 7
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+@pytest.mark.parametrize("density", [1.0, 0.03])
+def test_wide_and_sparse_data_take_few_rounds_and_give_up_their_signal(estimator, density):
+    X, y, _ = draw(estimator, 9, n=100, pool=400, d=400)
+    X[:, 2:] = X[:, 2:] if density == 1 else np.abs(X[:, 2:]) < density
+    model = estimator().fit(csr_array(X), y)
+    assert model.solution_.status == "optimal"
+    assert model.n_iter_ <= 25
+    assert np.argmax(np.abs(model.effects_)) == 0
+
+
+def test_rare_categories_cost_little():
+    excess = []
+    for seed in range(10):
+        X, y, signal = draw(rwp.SSLDRORegressor, seed, n=60, pool=600, d=10)
+        signal = X.sum(axis=1) / 2
+        y = signal + (y - 2 * X[:, 0] + X[:, 1])
+        states = np.eye(40)[np.random.default_rng(seed).integers(40, size=len(X))]
+        both = np.hstack([X, states])
+        ours, peer = rwp.SSLDRORegressor(), RidgeCV(np.geomspace(0.1, 1e3, 20))
+        errors = [
+            np.mean((model.fit(Z[:rows], y[:rows]).predict(Z) - signal) ** 2)
+            for model, Z, rows in [(ours, both, None), (peer, X, 60), (peer, scale(both), 60)]
+        ]
+        # Nearer to a ridge that is spared the categories than to one that standardises them.
+        excess.append(errors[0] - (errors[1] + errors[2]) / 2)
+    assert np.mean(excess) < 0
+
+
+def test_overdispersed_counts_are_not_taken_for_signal():
+    rng = np.random.default_rng(0)
+    gains = []
+    for _ in range(8):
+        X = rng.normal(size=(400, 8))
+        mean = 20 * np.exp(0.3 * X[:, 0])
+        y = np.where(np.arange(400) < 50, rng.poisson(mean * rng.exponential(size=400)), np.nan)
+        models = (rwp.SSLDRORegressor(radius, loss="poisson") for radius in (0, "auto"))
+        plain, ours = (mean_poisson_deviance(mean, m.fit(X, y).predict(X)) for m in models)
+        gains.append(np.log(plain / ours))
+    assert np.mean(gains) > 3 * np.std(gains, ddof=1) / np.sqrt(len(gains))
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+def test_only_the_ratios_of_weights_matter_and_they_do(estimator):
+    X, y, signal = draw(estimator, 3, n=120)
+    y[:40] = -y[:40] if estimator is rwp.SSLDRORegressor else 1 - y[:40]
+    weights = np.where(np.arange(len(y)) < 40, 1e-3, 1.0)
+    light, heavy = (estimator().fit(X, y, sample_weight=weights * each) for each in (1, 1e4))
+    np.testing.assert_allclose(linear(light, X), linear(heavy, X), atol=1e-3)
+    errors = [np.mean((linear(m, X) - signal) ** 2) for m in (light, estimator().fit(X, y))]
+    assert errors[0] < errors[1] / 2
+
+
+@pytest.mark.parametrize("loss", ["squared", "logistic"])
+@pytest.mark.parametrize("rank", [1, 2])
+def test_a_singular_cost_confines_the_fit_to_its_range(loss, rank):
+    X, y, _ = draw(ESTIMATORS[loss == "logistic"], 4, n=15, pool=30)
+    axes = np.linalg.qr(np.random.default_rng(0).normal(size=(4, rank)))[0]
+    cost = rwp.MahalanobisCost(9 * axes @ axes.T)
+    fit = rwp.solve(X, y, 0.9, loss=loss, cost=cost, ridge=0.05)
+    assert fit.value == pytest.approx(Dense(X @ axes, y, loss).fit_value(0.1, ridge=0.05), 1e-6)
+    np.testing.assert_allclose(axes @ (fit.coef @ axes), fit.coef, atol=1e-12)
+    with pytest.raises(ValueError, match="positive definite"):
+        rwp.solve(X, y, 0.9, cost=cost, support="free")

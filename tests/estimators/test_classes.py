@@ -3,9 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import expit
+from sklearn.datasets import load_iris, load_wine
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
 from sklearn.multiclass import OneVsRestClassifier
+from sklearn.preprocessing import scale
 
 import rwp
 
@@ -31,9 +33,25 @@ def test_radius_zero_is_scikit_learns_one_against_the_rest(trees):
     peer = OneVsRestClassifier(LogisticRegression(C=1 / 4.5, solver="newton-cholesky", tol=1e-12))
     peer.fit(X[:45], y[:45])
     assert model.coef_.shape == (3, 2)
-    np.testing.assert_allclose(model.decision_function(X), peer.decision_function(X), atol=1e-6)
-    np.testing.assert_allclose(model.predict_proba(X), peer.predict_proba(X), atol=1e-7)
-    assert list(model.predict(X)) == list(peer.predict(X))
+    parts = np.array([part.decision_function(X) for part in model.estimators_]).T
+    np.testing.assert_allclose(parts, peer.decision_function(X), atol=1e-6)
+    shares = (y[:45, None] == NAMES).mean(axis=0)
+    assert np.ptp(model.decision_function(X) - (1 - shares) * parts, axis=0).max() < 1e-9
+    np.testing.assert_allclose(model.predict_proba(X[:45]).mean(axis=0), shares, atol=1e-7)
+
+
+@pytest.mark.parametrize("load", [load_iris, load_wine])
+def test_the_default_keeps_up_with_a_multinomial_model_on_clear_classes(load):
+    X, y = load(return_X_y=True)
+    X, losses = scale(X), []
+    for seed in range(6):
+        order = np.random.default_rng(seed).permutation(len(y))
+        train, pool, test = order[:40], order[40:100], order[100:]
+        ours = rwp.SSLDROClassifier().fit(*rwp.add_unlabeled(X[train], y[train], X[pool]))
+        peer = LogisticRegression(C=3).fit(X[train], y[train])
+        losses.append([log_loss(y[test], each.predict_proba(X[test])) for each in (ours, peer)])
+    excess = np.subtract(*np.transpose(losses))
+    assert excess.mean() < 2 * excess.std(ddof=1) / np.sqrt(len(excess))
 
 
 @pytest.mark.parametrize("radius", ["auto", "cv", "rwp", 0.05])
@@ -48,8 +66,7 @@ def test_parts_are_certified_and_their_settings_give_the_same_model(trees, radiu
     for k, part in enumerate(model.estimators_):
         alone = rwp.SSLDROClassifier(part.radius_, ridge=part.ridge_, cost=part.cost_)
         alone.fit(X, is_class(y, NAMES[k]))
-        np.testing.assert_allclose(alone.decision_function(X), scores[:, k], atol=2e-3)
-        np.testing.assert_allclose(part.predict_proba(X)[:, 1], expit(scores[:, k]))
+        np.testing.assert_allclose(alone.predict_proba(X), part.predict_proba(X), atol=1e-3)
 
 
 def test_each_class_may_bring_its_own_delta_star(trees):
@@ -58,7 +75,7 @@ def test_each_class_may_bring_its_own_delta_star(trees):
     chosen = [rwp.select_radius(X, t, loss="logistic", n_resamples=19, rng=0) for t in labels]
     model = rwp.SSLDROClassifier(chosen, ridge=0).fit(X, y)
     fit = rwp.solve(X, labels[2], chosen[2].radius, loss="logistic")
-    np.testing.assert_allclose(model.coef_[2], fit.coef, atol=1e-4)
+    np.testing.assert_allclose(model.estimators_[2].coef_[0], fit.coef, atol=1e-4)
     with pytest.raises(ValueError, match="a result for each class"):
         rwp.SSLDROClassifier(chosen[0]).fit(X, y)
 

@@ -47,7 +47,7 @@ def test_class_weights_follow_the_true_class(n_classes, class_weight):
 def test_balanced_classes_have_equal_totals_after_the_rows_weights():
     X, y, weights = table(3)
     model = rwp.SSLDROClassifier(0, ridge=1e9, class_weight="balanced")
-    np.testing.assert_allclose(model.fit(X, y, sample_weight=weights).intercept_, -np.log(2), 1e-6)
+    np.testing.assert_allclose(model.fit(X, y, sample_weight=weights).intercept_, -np.log(3), 1e-6)
 
 
 def test_a_class_without_weight_is_no_class():

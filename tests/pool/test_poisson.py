@@ -111,3 +111,15 @@ def test_targets_that_are_all_zero_have_no_optimum():
     X, y = counts(6)
     with pytest.raises(rwp.NoFiniteOptimumError, match="every labeled target is 0"):
         rwp.solve(X, 0 * y, 0.1, loss="poisson", ridge=1.0)
+
+
+@pytest.mark.parametrize("exact", [False, True])
+def test_a_category_of_zeros_is_treated_as_separation(exact):
+    X, y = counts(2, n=40)
+    X[:, 1] = np.arange(len(X)) % 5 == 0
+    y[:40] = (3 if exact else y[:40]) * (1 - X[:40, 1])
+    with pytest.raises(rwp.NoFiniteOptimumError, match=r"8 of them, from row 0\), with a target"):
+        rwp.solve(X, y, 0, loss="poisson")
+    assert rwp.solve(X, y, 0, loss="poisson", ridge=0.01).status == "optimal"
+    intervals = rwp.confidence_intervals(X, y, loss="poisson", n_resamples=39, rng=0)
+    assert intervals["lower"].iloc[1] == -np.inf
