@@ -24,9 +24,14 @@ class Affine(NamedTuple):
 
 
 class AffineFitter:
-    """Fits a plane to a few points, and measures its misfit on all."""
+    """Fits a plane to a few points, and measures its misfit on all.
 
-    def __init__(self, points: np.ndarray) -> None:
+    Rounding is judged by the greatest value or, with ``pointwise``, by each value and an ordinary
+    one. A search that ignores the misfit needs that, or an outlier could hide a bend in the rest.
+    """
+
+    def __init__(self, points: np.ndarray, *, pointwise: bool) -> None:
+        self._pointwise = pointwise
         self._points, self._stride = points, -(-len(points) // _PROBES)
         offsets = np.subtract(points[:: self._stride].T, points[0, :, None], order="C")
         moments = offsets @ offsets.T
@@ -44,11 +49,11 @@ class AffineFitter:
         """Return the plane, or None if the values stray from it by more than rounding."""
         if name not in self._last or self._last[name][0] is not values:
             slope = np.empty(len(self._weights))
-            misfit, size = _fit(
-                self._points, self._weights, self._stride, values, slope, np.empty(256)
-            )
+            given = self._points, self._weights, self._stride, values
+            misfit, size, strays = _fit(*given, slope, np.empty(256))
+            fits = not strays if self._pointwise else misfit <= _ROUNDING * size < np.inf
             plane = Affine(slope, misfit + 1e-15 * size, size)
-            self._last[name] = values, plane if misfit <= _ROUNDING * size < np.inf else None
+            self._last[name] = values, plane if fits else None
         return self._last[name][1]
 
 
@@ -60,14 +65,22 @@ def _fit(
     values: np.ndarray,
     slope: np.ndarray,
     errors: np.ndarray,
-) -> tuple[float, float]:
-    """Write the slope of a plane through the first point. Return the greatest misfit and value."""
+) -> tuple[float, float, bool]:
+    """Write the slope of a plane through the first point.
+
+    Return the greatest misfit, the greatest value, and whether any misfit is more than rounding.
+    """
+    logs, count = 0.0, 0
+    for k in range(0, len(values), len(values) // 32 + 1):
+        if values[k]:
+            logs, count = logs + np.log(abs(values[k])), count + 1
+    ordinary = np.exp(logs / count) if count else 0.0
     for axis in range(len(slope)):
         total = 0.0
         for k in range(weights.shape[1]):
             total += weights[axis, k] * (values[uintp(k * stride)] - values[0])
         slope[axis] = total
-    misfit, size = 0.0, 0.0
+    misfit, size, excess = 0.0, 0.0, 0.0
     for first in range(0, len(values), len(errors)):
         part, rows = values[first : first + len(errors)], points[first:]
         for j in range(len(part)):
@@ -77,5 +90,6 @@ def _fit(
             for j in range(len(part) if rate else 0):
                 errors[j] -= rate * (rows[j, axis] - origin)
         for j in range(len(part)):
-            misfit = fmax(misfit, abs(errors[j]) if errors[j] == errors[j] else np.inf)
-    return misfit, size
+            error = abs(errors[j]) if errors[j] == errors[j] else np.inf
+            misfit, excess = fmax(misfit, error), fmax(excess, error - _ROUNDING * abs(part[j]))
+    return misfit, size, not excess <= _ROUNDING * ordinary < np.inf

@@ -71,6 +71,6 @@ def check_full_scan(sample: Sample) -> None:
     if (pairs := sample.n_labeled * len(sample.X)) > MAX_SCANNED_MOVES:
         raise ValueError(
             f"With this loss or cost every search evaluates all {pairs:,} moves; the limit is "
-            f"{MAX_SCANNED_MOVES:,}. Use a sample of the pool, or a built-in loss with a norm or "
-            "Mahalanobis cost."
+            f"{MAX_SCANNED_MOVES:,}. Use a sample of the pool, or a norm or Mahalanobis cost with "
+            "a built-in loss other than Poisson's."
         )

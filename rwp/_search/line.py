@@ -23,7 +23,10 @@ class LineFinder:
         self, geometry: NormGeometry, sample: Sample, make_general: Callable[[], Finder]
     ) -> None:
         self._x, self._power, self._sample = geometry.points[:, 0], geometry.power, sample
-        self._fitter, self._make_general = AffineFitter(geometry.points), make_general
+        self._fitter, self._make_general = (
+            AffineFitter(geometry.points, pointwise=True),
+            make_general,
+        )
 
     @cached_property
     def general(self) -> Finder:
@@ -99,7 +102,7 @@ class LineEnds:
     def __init__(
         self, geometry: NormGeometry, sample: Sample, has_classes: bool, flip_cost: float
     ) -> None:
-        self._fitter, x = AffineFitter(geometry.points), geometry.points[:, 0]
+        self._fitter, x = AffineFitter(geometry.points, pointwise=True), geometry.points[:, 0]
         anywhere = np.column_stack([sample.labeled] * 3)
         anywhere[:, 1:] = x.argmin(), x.argmax()
         self.columns, self.labels = anywhere.copy(), np.column_stack([sample.y] * 3)

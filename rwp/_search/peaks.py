@@ -41,7 +41,7 @@ class PeakSearch:
 
     def __init__(self, tree: Tree, points: np.ndarray, sample: Sample) -> None:
         n, d = sample.n_labeled, points.shape[1]
-        self._fitter = AffineFitter(points) if d <= _MAX_DIMENSION else None
+        self._fitter = AffineFitter(points, pointwise=False) if d <= _MAX_DIMENSION else None
         sides = tree.high - tree.low
         extents = np.einsum("ij,ij->j", sides, sides)
         self._tree = _without_copies(tree, extents == 0)

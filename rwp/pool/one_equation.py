@@ -5,6 +5,7 @@ moves less the target. Between two multipliers whose slopes differ in sign, swit
 one's moves to the other's gives a plan that meets the target, and so the other bound.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -35,7 +36,7 @@ def solve_by_bracketing(program: ProfileProgram, *, tol: float, max_iter: int) -
     if abs(last.slope) < 1e-9:
         return None
     ends, widenings = {last.slope > 0: last}, 0
-    x = -np.sign(last.slope) * program._first_length(abs(last.slope))
+    x = math.copysign(program._first_length(abs(last.slope)), -last.slope)
     for n_iter in range(1, min(max_iter, _MAX_SEARCHES) + 1):
         report_round(n_iter)
         older, last = last, _best_at(program, x, last)

@@ -141,6 +141,14 @@ def test_the_search_on_a_line(shape, cost, loss, flip_cost):
     check_many(search, cdist(X[search.sample.labeled], X, cost), X, coef)
 
 
+@pytest.mark.parametrize(("loss", "cost"), [("squared", "sqeuclidean"), ("absolute", "euclidean")])
+def test_an_outlier_on_the_line_hides_no_bend(loss, cost):
+    X, y, _ = random_problem(0, n=30, pool=100, d=1)
+    X[np.isnan(y).argmax()] = 1e15
+    f, search = 1e-3 * X[:, 0] + np.sin(3 * X[:, 0]), searcher(X, y, loss, cost)
+    check(search, cdist(X[search.sample.labeled], X, cost), f, 1.0)
+
+
 @pytest.mark.parametrize("shape", ["plain", "heavy", "discrete"])
 @pytest.mark.parametrize(("cost", "d"), [("sqeuclidean", 3), ("euclidean", 1)])
 def test_the_poisson_loss_as_a_compiled_score(finder, shape, cost, d):
