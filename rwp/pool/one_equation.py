@@ -13,7 +13,7 @@ import numpy as np
 from rwp._search.search import Moves
 from rwp._solvers.working_set import Solution
 from rwp.pool.profile_program import ProfileProgram
-from rwp.progress import report_round
+from rwp.progress import report_round, shows_progress
 
 _MAX_SEARCHES = 40
 _MAX_WIDENINGS = 10
@@ -30,6 +30,7 @@ class _Point(NamedTuple):
     value: float
 
 
+@shows_progress
 def solve_by_bracketing(program: ProfileProgram, *, tol: float, max_iter: int) -> Solution | None:
     """Return a certified solution, or None to leave the program to the general engine."""
     older = last = best = _point(program, 0.0, program.stay)
