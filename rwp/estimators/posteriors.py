@@ -69,7 +69,7 @@ def _laplace(prior: np.ndarray, labels: Labels) -> Posteriors:
         fit = fit_weighted(loss, Z, y, weights, theta, penalty=penalty, tol=1e-2)
         theta, misfit = fit.theta + fit.step, fit.value + max(fit.lower, 0.0)
         if not loss.classification:
-            misfit = (weights.sum() - 1) * np.log(misfit + 1e-14)
+            misfit = _freedom(labels) * np.log(misfit + 1e-14)
         rows = Z * np.sqrt(weights * loss.curvature(y, Z @ theta))[:, None]
         complexity = np.linalg.slogdet(rows.T @ rows + penalty)[1] - np.log(precision).sum()
         log_weights.append(log_hyperprior(variance) - (misfit + complexity) / 2)
@@ -78,6 +78,17 @@ def _laplace(prior: np.ndarray, labels: Labels) -> Posteriors:
             break
     thetas = np.array(modes)
     return Posteriors(np.array(log_weights), thetas[:, :-1] @ axes.T, thetas[:, -1])
+
+
+def _freedom(counts: Labels) -> float:
+    """Return the degrees of freedom of counts, less what their skewness takes.
+
+    A few large counts make the deviance understate the noise, which Pearson's statistic does not.
+    """
+    y, weights, loss = counts
+    mean = np.average(y, 0, weights)
+    deviance = 2 * weights @ loss.value(y, np.full(len(y), np.log(mean)))
+    return (weights.sum() - 1) * min(float(deviance * mean / (weights @ (y - mean) ** 2)), 1.0)
 
 
 def principal_axes(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
