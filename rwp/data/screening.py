@@ -57,8 +57,12 @@ def screen_pool(sample: Sample) -> Screened:
 def outlying_cells(sample: Sample) -> np.ndarray:
     """Return the (row, column) of unlabeled values that a wide gap parts from all the others."""
     cells = [np.empty((0, 2), dtype=np.intp)]
-    for column, values in enumerate(sample.X.T if sample.n_unlabeled else ()):
-        rows = np.flatnonzero(_outliers(values, sample))
+    labeled = sample.X[sample.labeled]
+    low, high = labeled.min(axis=0), labeled.max(axis=0)
+    # Wherever the centre lies, no gap counts within a third of the labels' range past its ends.
+    excess = np.maximum(sample.X.max(axis=0) - high, low - sample.X.min(axis=0))
+    for column in np.flatnonzero((excess > 0.3 * (high - low)) & (high > low)):
+        rows = np.flatnonzero(_outliers(sample.X[:, column], sample))
         cells.append(np.column_stack([rows, np.full(len(rows), column)]))
     return np.concatenate(cells)
 

@@ -18,10 +18,11 @@ def without_residue(X: np.ndarray) -> np.ndarray:
     noise. Their digits do: subtraction leaves a few bits, where a tiny measurement has them all.
     """
     cleaned = X
-    for column in np.flatnonzero(np.ptp(X[:: -(-len(X) // 16)], axis=0) < _RESIDUE_SIZE):
-        values = X[:, column]
-        if not 0 < (width := np.ptp(values)) < _RESIDUE_SIZE:
-            continue
+    if not (np.ptp(X[:: -(-len(X) // 16)], axis=0) < _RESIDUE_SIZE).any():
+        return X
+    widths = np.ptp(X, axis=0)
+    for column in np.flatnonzero((widths > 0) & (widths < _RESIDUE_SIZE)):
+        values, width = X[:, column], widths[column]
         middle = np.sort(values)[len(values) // 2]
         digits = np.ldexp(np.frexp(values[values != middle] - middle)[0], _RESIDUE_BITS)
         # The slack admits values that went through a text file with 15 decimal digits.
