@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 from threadpoolctl import threadpool_limits
 
-from benchmarks import repeated, scale, solvers, startup, supervised
+from benchmarks import defaults, radius, repeated, scale, solvers, startup, supervised
 from benchmarks.inputs import warm_up
 from benchmarks.measure import Comparison
 from benchmarks.plot import plot_speedups
@@ -15,10 +15,16 @@ GROUPS = {
     "profile": solvers.profiles,
     "fit": solvers.fits,
     "supervised": supervised.fits,
-    "radius": repeated.radii,
+    "radius": radius.radii,
     "path": repeated.paths,
     "million": scale.million_rows,
     "features": scale.many_features,
+    "labels": scale.many_labels,
+    "graph": scale.graph_cost,
+    "growth": scale.growth,
+    "study": scale.study_cells,
+    "defaults": defaults.narrow,
+    "embeddings": defaults.wide,
     "workers": repeated.workers,
     "startup": startup.waits,
 }
@@ -49,7 +55,7 @@ def table_row(row: Comparison) -> str:
 @click.option(
     "--data-dir",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="A folder with qsar.csv.gz, concrete.csv.gz and spambase.csv.gz.",
+    help="A folder with the public data sets, as NAME.csv.gz.",
 )
 @click.option("--plot", metavar="STEM", help="Draw the speed-ups in STEM.png.")
 def main(groups: tuple[str, ...], data_dir: Path | None, plot: str | None) -> None:

@@ -15,8 +15,9 @@ y : array-like of shape (N,)
 coef : array-like of shape (d,), or dict
     Coefficients. Those with names are matched to the columns of ``X`` by name.
 loss : str or Loss
-    "squared", "huber", "absolute" or "quantile"; for two classes "logistic" or "hinge", with the
-    greater label as the positive one. The profile and δ* need a loss without a kink.
+    "squared", "huber", "absolute" or "quantile"; for counts "poisson"; for classes "logistic" or
+    "hinge", with the greater of two labels as the positive one. The profile and δ* need a loss
+    without a kink.
 cost : str, Cost or callable, default "sqeuclidean"
     What it costs to move a row: "euclidean", "cityblock", "chebyshev", "mahalanobis" or "graph",
     each also squared with the prefix "sq"; or a function of two matrices of rows, like SciPy's

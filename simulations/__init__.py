@@ -28,4 +28,7 @@ STUDIES: tuple[str, ...] = (
     "intervals",
     "equations",
     "pool_benefit",
+    "held_out",
+    "embeddings",
+    "cross_validation",
 )

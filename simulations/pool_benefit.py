@@ -19,7 +19,7 @@ from rwp.montecarlo.runner import run_replications
 from rwp.plotting.style import REFERENCE, Figure, log_x_ticks, new_figure, plot_intervals, series
 from simulations.datasets import LABELINGS, SOURCES, split
 from simulations.framework import Run, Tables
-from simulations.ratios import paired_ratio
+from simulations.ratios import geometric_means, paired_ratio
 
 TASKS = ("regression", "classification")
 SWEPT = (
@@ -42,7 +42,9 @@ class Cell(NamedTuple):
 def fit_method(method: str, X: np.ndarray, y: np.ndarray, classification: bool) -> Any:
     ours = SSLDROClassifier if classification else SSLDRORegressor
     if method in ("default", "radius_0"):
-        return (ours() if method == "default" else ours(0.0, ridge="auto")).fit(X, y)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Left .* unlabeled rows out")
+            return (ours() if method == "default" else ours(0.0, ridge="auto")).fit(X, y)
     supervised: dict[str, Callable[[], Any]] = {
         "no_pool": ours,
         "tuned": partial(tuned_logistic, np.geomspace(1e-4, 1e4, 10))
@@ -73,17 +75,6 @@ def score_split(
         losses = LogisticLoss().value(2 * y_test - 1, f) if classification else (y_test - f) ** 2
         scores[method] = losses.mean()
     return scores
-
-
-def geometric_means(table: pd.DataFrame, by: list[str]) -> pd.DataFrame:
-    """Average ratios over sets. The standard error is that of the splits, for these sets."""
-
-    def average(rows: pd.DataFrame) -> pd.Series:
-        ratio = np.exp(np.log(rows["ratio"]).mean())
-        error = ratio * np.linalg.norm(rows["se"] / rows["ratio"]) / len(rows)
-        return pd.Series({"ratio": ratio, "se": error, "worst": rows["ratio"].max()})
-
-    return table.groupby(by, sort=False)[["ratio", "se"]].apply(average).reset_index()
 
 
 def _compare(

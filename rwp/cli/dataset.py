@@ -82,6 +82,7 @@ class Dataset:
             support=support,
             fit_intercept=method.fit_intercept,
         )
+        problem = problem.with_sampling_weights()
         problem = problem.standardized() if method.standardize else problem
         return Request.of(problem, ridge, method.n_resamples, method.seed)
 

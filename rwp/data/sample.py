@@ -420,7 +420,7 @@ def _two_classes(labels: np.ndarray) -> np.ndarray:
         elif classes.dtype.kind == "f" and (classes % 1).any():
             remedy = "The target looks continuous: use regression."
         else:
-            remedy = "Merge them into two, or mark unlabeled rows with NaN or None."
+            remedy = "Take one class against the rest, or fit them all with SSLDROClassifier."
         raise ValueError(
             f"Only binary classification is supported. y has {len(classes)} classes ({shown}). "
             + remedy

@@ -24,14 +24,15 @@ def fit_with_learned_cost(
     # The cost grows as the loss does. Otherwise a few long moves would make the worst case.
     cost = RankOneCost(reference.direction, 1 if problem.loss.classification else 2)
     problem = replace(problem, given_cost=cost)
+    if ridge is not None:
+        return cost, _shrunk_to(problem, reference, ridge)
     whole, enough = _ridge_alone(problem, reference)
-    fits = []
-    for candidate in [share * whole for share in _RIDGE_SHARES] if ridge is None else [ridge]:
-        fits.append(fit := _shrunk_to(problem, reference, candidate))
-        # With few rows to move to, the radius restrains little, and a ridge has to.
+    # With few rows to move to, a radius cannot shrink: it only stresses the least clear labels.
+    for share in _RIDGE_SHARES * (problem.sample.n_unlabeled >= problem.sample.n_labeled):
+        fit = _shrunk_to(problem, reference, share * whole)
         if reference.risk(fit.coef, fit.intercept) <= enough:
-            break
-    return cost, _best(fits, reference)
+            return cost, fit
+    return cost, problem.fit(0.0, whole)
 
 
 def _ridge_alone(problem: Problem, reference: Reference) -> tuple[float, float]:
@@ -47,17 +48,12 @@ def _ridge_alone(problem: Problem, reference: Reference) -> tuple[float, float]:
 
 def _shrunk_to(problem: Problem, reference: Reference, ridge: float) -> FitResult:
     """Bisect for the radius whose fit is as long as the nearest model."""
-    low, high, sides = 0, len(_REACHES), {}
+    low, high, fits = 0, len(_REACHES), {}
     while low < high:
         middle = (low + high) // 2
-        fit = problem.fit(float(_REACHES[middle]) ** problem.cost.power, ridge)
-        is_long = bool(fit.coef @ fit.coef > reference.nearest @ reference.nearest)
+        fits[middle] = fit = problem.fit(float(_REACHES[middle]) ** problem.cost.power, ridge)
+        is_long = fit.coef @ fit.coef > reference.nearest @ reference.nearest
         low, high = (middle + 1, high) if is_long else (low, middle)
-        sides[is_long] = fit
-    return _best(sorted(sides.values(), key=lambda fit: -fit.radius), reference)
-
-
-def _best(fits: list[FitResult], reference: Reference) -> FitResult:
-    """Return the first fit whose risk is least but for rounding."""
-    risks = np.array([reference.risk(fit.coef, fit.intercept) for fit in fits])
-    return fits[int(np.argmax(risks <= (1 + 1e-6) * risks.min()))]
+    risks = {k: reference.risk(fit.coef, fit.intercept) for k, fit in fits.items()}
+    # Of those whose risk is least but for rounding, the most robust.
+    return fits[max(k for k, risk in risks.items() if risk <= (1 + 1e-6) * min(risks.values()))]

@@ -5,7 +5,6 @@ so, two classes give back the binary model, and clear margins add up as they do 
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import minimize
@@ -48,7 +47,7 @@ def aimed_together(
     penalty = design.penalty(1e-4 * min(each.least_variance for each in references))
     theta = _fit_softmax(design.Z, softmax(scores, axis=1), mass, start, penalty=penalty)
     coefs = design.basis @ theta[:rank] / scale[:, None] / scaling
-    return [replace(each, nearest=coef) for each, coef in zip(references, coefs.T, strict=True)]
+    return [each.aimed_at(coef, intercept) for each, coef in zip(references, coefs.T, strict=True)]
 
 
 def _fit_softmax(

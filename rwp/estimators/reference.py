@@ -5,7 +5,7 @@ reference averages over priors instead of choosing one, and is evaluated on the 
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit, logsumexp, softmax
@@ -74,6 +74,14 @@ class Reference:
         """The ``nearest`` coefficients, scaled so that predictions have variance 1."""
         return self.nearest / (np.std(self.X @ self.nearest) or 1.0)
 
+    def aimed_at(self, coef: np.ndarray, intercept: bool) -> "Reference":
+        """Return the logistic model of these coefficients, as a reference with the same rows."""
+        f = self.X @ coef
+        if intercept:
+            ones, start = np.ones((len(f), 1)), np.array([-f.mean()])
+            f += fit_weighted(self.loss, ones, self.mean, ones[:, 0], start, offset=f).theta
+        return replace(self, mean=expit(f), nearest=coef)
+
     def risk(self, coef: np.ndarray, intercept: float) -> float:
         """Return a linear model's expected loss."""
         return float(np.mean(self.loss.value(self.mean, self.X @ coef + intercept)))
@@ -96,6 +104,7 @@ def fit_reference(problem: Problem) -> Reference:
     X, given = X[rows], sample.X[rows]
     varies = np.ptp(X, axis=0) > 0
     X, d, y = X if varies.all() else X[:, varies], int(varies.sum()), sample.y
+    loss.value(y, np.zeros(n))  # A loss refuses targets that it cannot take, in the user's units.
     if d == 0 or np.ptp(y) == 0:
         constant = np.full(len(rows), sample.mass @ (y > 0 if loss.classification else y))
         return Reference(given, constant, judge, np.zeros(len(scale)))

@@ -111,6 +111,9 @@ class DeltaStar(Rule):
     confidence_level: float
     n_resamples: int
 
+    def prepare(self, problem: Problem, standard: bool) -> Problem:
+        return super().prepare(problem.with_sampling_weights(), standard)
+
     def choose(self, problem: Problem, rng: np.random.Generator) -> Choice:
         # Only the last fit may fall back on a slight ridge, which must not change δ*.
         def select(ridge: float) -> RadiusResult:
