@@ -1,5 +1,6 @@
 """The problem on a working set of moves, and what a program must offer to be solved."""
 
+from contextlib import suppress
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from rwp._search.search import Moves
 from rwp._solvers.central_path import CentralPath, Iterate
 from rwp._solvers.pieces import Pieces
+from rwp._solvers.prediction_space import PredictionSpace
 
 
 class Plan(NamedTuple):
@@ -61,12 +63,20 @@ def solve_restricted(
 
     The added term keeps the problem bounded while pieces are missing. The duality gap goes
     from about ``gap`` to ``target``. Only with ``feasible`` do the shares balance the gradient
-    closely enough to certify anything.
+    closely enough to certify anything. Pieces may have positions only if the penalty is diagonal.
     """
     n = program.n_rows
-    hessian = n * program.penalty
-    hessian.flat[:: len(start) + 1] += n * damping
     linear = n * (program.linear - damping * center)
     goal = n * target, 1e-10 if feasible else 0.3
-    found = CentralPath(pieces, start, linear, hessian).follow(n * gap, goal, max_steps)
-    return Iterate(found.x, found.share, found.gap / n, found.tops)
+    space = None
+    if pieces.positions is not None:
+        with suppress(np.linalg.LinAlgError):
+            space = PredictionSpace(pieces, linear, n * (program.penalty.diagonal() + damping))
+    if space:
+        path = CentralPath(space.pieces, space.reduce(start), space.linear, space.hessian)
+    else:
+        hessian = n * program.penalty
+        hessian.flat[:: len(start) + 1] += n * damping
+        path = CentralPath(pieces.written_out(), start, linear, hessian)
+    x, share, gap, tops = path.follow(n * gap, goal, max_steps)
+    return Iterate(space.expand(x) if space else x, share, gap / n, tops)

@@ -11,7 +11,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rwp._search.compiled import kernel
 from rwp._search.search import Moves
+from rwp._solvers.pieces import Pieces
 from rwp._solvers.restricted import Plan, Program, solve_restricted
 from rwp.progress import report_round
 
@@ -24,7 +26,8 @@ class Solution:
     """The best point and the best plan found: ``plan.bound`` ≤ minimum ≤ ``value``.
 
     ``error_estimate`` says, without proof, how far ``value`` is from the minimum. ``n_stalls``
-    counts the restricted solves that ended far from their target.
+    counts the restricted solves that ended far from their target. ``is_thin`` says that the plan
+    has no traces of mass.
     """
 
     x: np.ndarray
@@ -35,6 +38,7 @@ class Solution:
     n_iter: int = 0
     error_estimate: float = np.inf
     n_stalls: int = 0
+    is_thin: bool = False
 
 
 def minimize(
@@ -46,26 +50,25 @@ def minimize(
     tol: float,
     max_iter: int,
     stop: Callable[[Solution], bool] | None = None,
+    warm: bool = False,
 ) -> Solution:
     """Minimise until the relative gap is ``tol``, from a point that is about ``gap`` too high.
 
-    ``moves`` must have a move for every row. The status is "optimal", "unbounded", "stopped"
-    (``stop`` returned true) or "iteration_limit".
+    ``moves`` must have a move for every row; ``warm`` says that they solved a near problem. The
+    status is "optimal", "unbounded", "stopped" (``stop`` returned true) or "iteration_limit".
     """
     n = program.n_rows
     best = Solution(start, np.inf, Plan(moves, np.zeros(len(moves.row)), -np.inf), moves)
     pieces = program.pieces(moves)
     x, share, known = start, None, pieces.tops(pieces.values(start))
     attempts = 0  # At a certificate.
-    room = (3 + len(x)) * n + 1000  # Each variable may need a move of every row to hold it.
+    room = (1 + len(x)) * n + 100  # Each variable may need a move of every row to hold it.
     proximal_weight = 3 * gap  # What the proximal term charges for a change of one length.
     proximal_term = gap  # What it charged in the last round.
     for best.n_iter in range(1, max_iter + 1):
         report_round(best.n_iter)
         gains, found = program.search(x, known[:n])
-        excess = gains - known[:n]
-        violation = float(excess.sum()) / n
-        modelled = float(x @ (program.linear + program.penalty @ x / 2) + known.sum() / n)
+        violation, modelled = _tally(gains, known, x, program.linear, program.penalty)
         predicted = gap + (gap if share is None else max(best.value - modelled, 0.0))
         if improved := modelled + violation < best.value:
             best.x, best.value = x, modelled + violation
@@ -76,14 +79,18 @@ def minimize(
         if share is not None and gap + best.value - modelled <= 2 * goal:
             # The first attempts may give up early. Later ones must leave a bound to report.
             needed, attempts = best.value - goal if attempts < 3 else -np.inf, attempts + 1
-            plan = program.certify(pieces, share, x, needed)
+            plan = _trimmed(program, pieces, share, x, best.value, goal) if attempts == 1 else None
+            best.is_thin = plan is not None
+            plan = plan or program.certify(pieces, share, x, needed)
             if best.plan.bound < plan.bound <= best.value + goal:  # Above it, it is rounding.
                 best.plan = plan
         if best.value - best.plan.bound <= goal < np.inf:
             best.status = "optimal"
             break
 
-        found = found.take((excess[found.row] > 0.01 * goal).nonzero()[0])
+        worthwhile = ((gains - known[:n])[found.row] > 0.01 * goal).nonzero()[0]
+        if len(worthwhile) < len(found.row):
+            found = found.take(worthwhile)
         if len(found.row):
             if len(moves.row) > room and improved and violation < 0.01 * abs(best.value):
                 # Once x has settled, far moves only slow each step. More room rules out a cycle.
@@ -99,17 +106,24 @@ def minimize(
             best.status = "stopped"
             break
 
+        size = abs(best.value)
+        is_near = share is not None and violation < 0.1 * predicted and error < 0.003 * size
+        is_near |= warm and improved and violation < 0.1 * size
+        looks_complete = is_near and 4 * len(found.row) <= n
         if share is not None:
-            if violation < 0.1 * predicted and error < 0.003 * abs(best.value):
-                error *= 1e-4  # The working set looks complete, so save a search.
             proximal_weight = min(
                 proximal_weight * _weight_factor(violation / predicted), 30 * error
             )
         proximal_weight = max(proximal_weight, 1e-6 * goal)
         if violation > 2 * predicted:
             x, violation = best.x, predicted
-        damping = proximal_weight / program.lengths(best.x) ** 2
-        target = max((0.3 if improved else 0.05) * error, 0.1 * goal)
+        weight, target = proximal_weight, (0.3 if improved else 0.05) * error
+        if looks_complete:  # Then solving to the end saves a search. If not, it costs a few steps.
+            weight, target = max(min(weight, goal, 0.003 * error), 1e-6 * goal), 0.0
+        if target <= goal:
+            # A finer gap leaves less mass to trim, and a coarser one less rounding in the plan.
+            target = goal * (0.03 if attempts < 2 else (0.3, 0.1, 1.0)[attempts % 3])
+        damping = weight / program.lengths(best.x) ** 2
         # At a tiny gap, rounding hides nearly flat directions. If the bounds have failed to meet
         # there, start again from a wide gap. That can drift along a flat one, so not every time.
         failed = best.plan.bound > -np.inf and target <= goal
@@ -120,13 +134,31 @@ def minimize(
             x,
             best.x,
             damping,
-            gap=2 * max(violation + proximal_term + gap, target, retreat),
+            gap=4 * max(violation + proximal_term + gap, target, retreat),
             target=target,
             feasible=target <= goal,
         )
-        best.n_stalls += gap > 10 * target
+        best.n_stalls += gap > max(10 * target, goal)
         proximal_term = float(damping @ (x - best.x) ** 2)
     return best
+
+
+@kernel
+def _tally(
+    gains: np.ndarray, known: np.ndarray, x: np.ndarray, linear: np.ndarray, penalty: np.ndarray
+) -> tuple[float, float]:
+    """Return the mean excess of ``gains`` over the ``known`` pieces, and the objective on those."""
+    excess = total = quadratic = 0.0
+    for i in range(len(gains)):
+        excess += gains[i] - known[i]
+    for top in known:
+        total += top
+    for axis in range(len(x)):
+        slope = 0.0
+        for other in range(len(x)):
+            slope += penalty[axis, other] * x[other]
+        quadratic += x[axis] * (linear[axis] + slope / 2)
+    return excess / len(gains), quadratic + total / len(gains)
 
 
 def _weight_factor(shortfall: float) -> float:
@@ -136,13 +168,26 @@ def _weight_factor(shortfall: float) -> float:
     return 1.0 if shortfall > 0.4 else 1 / 6 if shortfall > 1e-3 else 1 / 50
 
 
+def _trimmed(
+    program: Program, pieces: Pieces, share: np.ndarray, x: np.ndarray, value: float, goal: float
+) -> Plan | None:
+    """Return the plan without its traces of mass, if that proves the ``goal`` as it is."""
+    kept, slack = share.copy(), pieces.slacks(x)
+    kept[: len(slack)] *= share[: len(slack)] * abs(value) >= slack
+    if not (totals := np.bincount(pieces.row, kept)).all():
+        return None
+    plan = program.certify(pieces, kept / totals[pieces.row], x, value - goal)
+    return plan if abs(value - plan.bound) <= goal else None
+
+
 def thinned_plan(program: Program, solution: Solution, tol: float) -> Plan:
     """Return the plan without the traces of mass that an interior point leaves on every move.
 
-    The moves that matter are solved again alone, and must prove the same tolerance.
+    Where just dropping them has failed, the moves that matter are solved again alone, and must
+    prove the same tolerance.
     """
     plan, x, scale = solution.plan, solution.x, abs(solution.value)
-    if solution.status != "optimal" or len(plan.share) == program.n_rows:
+    if solution.status != "optimal" or solution.is_thin or len(plan.share) == program.n_rows:
         return plan
     slack = program.pieces(plan.moves).slacks(x)
     goal = tol * scale + program.resolution(x)

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rwp.data.row_span import basis_from_rows
+
 _EPS = np.finfo(float).eps
 _OUTLIER = 300  # In median distances from the median.
 # What cancellation leaves is under this size, and has at most this many significant bits.
@@ -130,7 +132,7 @@ class Design:
         size, rank = self.Z.shape[1], self.basis.shape[1]
         hessian = np.zeros((size, size))
         if ridge:
-            hessian[:rank, :rank] = ridge * self.basis.T @ self.basis
+            hessian[:rank, :rank] = ridge * (self.basis.T @ self.basis)
         return hessian
 
 
@@ -184,10 +186,15 @@ def _outlier_weights(X: np.ndarray, intercept: bool) -> np.ndarray | None:
 
 def _whitening_basis(deviations: np.ndarray, mean: np.ndarray) -> np.ndarray:
     n_rows, d = deviations.shape
-    moments = deviations.T @ deviations / n_rows
-    scale = np.sqrt(moments.diagonal())
+    if d < n_rows:
+        moments = deviations.T @ deviations / n_rows
+        scale = np.sqrt(moments.diagonal())
+    else:
+        scale = np.sqrt(np.einsum("ij,ij->j", deviations, deviations) / n_rows)
     rounding = 8 * _EPS * np.hypot(scale, mean)
     varies = scale > rounding
+    if d >= n_rows and (axes := basis_from_rows(deviations, scale, rounding)) is not None:
+        return axes
     if varies.all() and d < n_rows:
         try:
             factor = np.linalg.cholesky(moments)

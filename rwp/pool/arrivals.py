@@ -7,6 +7,7 @@ down only those. Asking each destination for its best origin pins down many at o
 
 import numpy as np
 
+from rwp._search.compiled import kernel
 from rwp._search.search import Moves, MoveSearch
 
 MOST_ARRIVALS = 2**22  # Moves, which bounds the memory.
@@ -18,14 +19,14 @@ class Arrivals:
     def __init__(self, search: MoveSearch) -> None:
         sample, self._loss = search.sample, search.loss
         self._y, costs = sample.y, search.geometry.block(sample.labeled)
+        self._labels, self._label = np.unique(sample.y, return_inverse=True)
         # Each class is a group of its own, since each holds a prediction from one side only.
-        self._groups = [np.arange(sample.n_labeled)]
+        self._group = self._label * self._loss.classification
         if self._loss.classification:
             costs[:, sample.labeled] += np.where(sample.y[:, None] == sample.y, 0.0, np.inf)
-            self._groups = [np.flatnonzero(sample.y == label) for label in np.unique(sample.y)]
-        self._labels, self._label = np.unique(sample.y, return_inverse=True)
-        self._barred = np.isinf(costs)
-        self._costs = np.where(self._barred, 0.0, costs)
+        self._costs = costs
+        self._excess = np.empty((self._group.max() + 1, costs.shape[1]))
+        self._origins = np.empty(self._excess.shape, dtype=np.intp)
 
     def beside(
         self,
@@ -41,16 +42,42 @@ class Arrivals:
         Moves are scored as in `MoveSearch.best`.
         """
         loss, y = self._loss, self._labels[:, None]
-        excess = (loss.value(y, f) if factor is None else factor * loss.residual(y, f))[self._label]
-        excess -= multiplier * self._costs
-        excess -= (floor + 1e-12 * np.abs(floor))[:, None]  # A tie is a move that is known.
-        excess[self._barred] = -np.inf
-        rows = np.concatenate([group[excess[group].argmax(axis=0)] for group in self._groups])
-        columns = np.arange(len(rows)) % len(f)
-        excess[found.row, found.column] = 0.0
-        best = np.argsort(-excess[rows, columns])[:most]
-        best = best[excess[rows[best], columns[best]] > 0]
-        rows, columns = rows[best], columns[best]
+        scores = loss.value(y, f) if factor is None else factor * loss.residual(y, f)
+        scores = np.ascontiguousarray(scores, dtype=float)
+        excess, origins = self._excess, self._origins
+        by_row = self._label, self._group, floor
+        _best_origins(scores, self._costs, multiplier, by_row, found[:2], excess, origins)
+        best = excess.ravel().nonzero()[0]
+        if len(best) > most:
+            best = best[np.argpartition(excess.ravel()[best], -most - 1)[len(best) - most :]]
+        rows, columns = origins.ravel()[best], best % len(f)
         return found.join(
             Moves(rows, columns, self._costs[rows, columns], self._y[rows], f[columns])
         )
+
+
+@kernel
+def _best_origins(
+    scores: np.ndarray,
+    costs: np.ndarray,
+    multiplier: float,
+    by_row: tuple[np.ndarray, np.ndarray, np.ndarray],
+    found: tuple[np.ndarray, np.ndarray],
+    excess: np.ndarray,
+    origins: np.ndarray,
+) -> None:
+    """Write each group's best origin for each destination. The excess is 0 if it is no news."""
+    label, group, floor = by_row
+    for best in excess:
+        for j in range(len(best)):
+            best[j] = 0.0
+    for i in range(len(costs)):
+        bar = floor[i] + 1e-12 * abs(floor[i])  # A tie is a move that is known.
+        score, cost, best, origin = scores[label[i]], costs[i], excess[group[i]], origins[group[i]]
+        for j in range(len(cost)):
+            gain = score[j] - multiplier * cost[j] - bar  # NaN, if barred at a multiplier of 0.
+            if gain > best[j]:
+                best[j], origin[j] = gain, i
+    for k, i in enumerate(found[0]):
+        if origins[group[i], found[1][k]] == i:
+            excess[group[i], found[1][k]] = 0.0

@@ -17,7 +17,9 @@ from rwp.errors import NoFiniteOptimumError
 from rwp.losses import Loss
 from rwp.pool.fit_program import FitProgram
 from rwp.pool.searched import SearchedProblem
+from rwp.pool.wide import on_principal_axes, turned
 from rwp.problem import Approximation
+from rwp.progress import shows_progress
 from rwp.results import FitResult, plan_matrix
 
 _NULL_NOTE = (
@@ -27,20 +29,31 @@ _NULL_NOTE = (
 _POOL_IS_LEVEL = "no unlabeled row varies in that direction"
 
 
+@shows_progress
 def fit_path(
     problem: SearchedProblem,
     radii: Iterable[float],
     ridge: float,
     solver: Approximation | None,
+) -> list[FitResult]:
+    """Return the robust fit at each radius, starting from the last."""
+    return list(_fits(problem, radii, ridge, solver))
+
+
+def _fits(
+    problem: SearchedProblem, radii: Iterable[float], ridge: float, solver: Approximation | None
 ) -> Iterator[FitResult]:
-    """Yield the robust fit at each radius, starting from the last."""
     sample, loss = problem.search.sample, problem.search.loss
     keeps_labels = problem.search.flip_cost == np.inf
     escaping = np.zeros(len(sample.X), dtype=bool)
     if ridge == 0 and keeps_labels and not loss.attains_minimum:
         escaping[sample.labeled] = _separated_despite_pool(sample, loss, problem.design.Z)
     way_out = _cost_of_leaving(problem.search, escaping)
-    design = problem.design if ridge or loss.has_curvature else _aligned(problem.design, sample)
+    design = problem.design
+    if ridge:
+        design = on_principal_axes(design)
+    elif not loss.has_curvature:
+        design = _aligned(design, sample)
     program = FitProgram(problem.search, design, 0.0, ridge)
     for radius in radii:
         if radius == 0 and loss.has_curvature:
@@ -136,8 +149,7 @@ def _aligned(design: Design, sample: Sample) -> Design:
     if np.einsum("ij,ij->i", own, own).max() <= 2 * len(design.Z):  # White rows are within √N.
         return design
     axes = np.linalg.qr(own[np.argsort(-np.linalg.norm(own, axis=1))[:rank]].T, "complete")[0]
-    Z = np.column_stack([design.Z[:, :rank] @ axes, design.Z[:, rank:]])
-    return Design(Z, design.mean, design.basis @ axes)
+    return turned(design, axes)
 
 
 def _separated_despite_pool(sample: Sample, loss: Loss, Z: np.ndarray) -> np.ndarray:

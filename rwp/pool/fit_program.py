@@ -1,10 +1,11 @@
 """The robust fit, as a program for the working-set engine."""
 
 import math
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
+from rwp._search.compiled import kernel
 from rwp._search.search import Moves, MoveSearch
 from rwp._solvers.newton import fit_weighted
 from rwp._solvers.pieces import Pieces
@@ -13,6 +14,7 @@ from rwp._solvers.working_set import Solution, minimize
 from rwp.data.units import Design
 from rwp.pool.arrivals import MOST_ARRIVALS, Arrivals
 from rwp.pool.null_model import NullModel
+from rwp.pool.wide import few_destinations
 
 _BUDGET_ROUNDING = 1e-12
 
@@ -36,6 +38,7 @@ class FitProgram:
         self._newton_tol = 1e-11
         self.penalty = np.zeros((size, size))
         self.penalty[:-1, :-1] = design.penalty(ridge)
+        self._destinations = few_destinations(search.sample, design.Z, self.penalty)
         self.null = np.zeros(size)
         self._baseline = baseline = NullModel(
             self._loss, y, search.sample.mass, design.has_intercept
@@ -78,14 +81,20 @@ class FitProgram:
     def _prediction(self) -> tuple[np.ndarray, Moves, float]:
         """Return a start, its moves and its likely error, from the last one or two solutions."""
         (before, older), (radius, last) = self._earlier[0], self._earlier[-1]
-        start, change = last.x, math.log(self._radius / radius)
+        start, change = last.x.copy(), math.log(self._radius / radius)
         if before != radius:
             ahead = min(max(change / math.log(radius / before), -1.0), 1.0)
             start = start + ahead * (start - older.x)
             start[-1] = last.x[-1] * min(max(last.x[-1] / older.x[-1], 0.5), 2.0) ** ahead
+        elif self.null_value - last.value < 1e-4 * self.scale:  # By the null model λ is about 0.
+            start[-1] = max(start[-1], -change * self._typical_multiplier)
+        else:  # The loss rises like the distance moved.
+            start[-1] *= math.exp(change * (1 / self._search.geometry.power - 1))
         # The moves that were far from best would only slow each step.
         pieces = self.pieces(last.working_set)
-        close = (pieces.slacks(last.x) <= 0.3 * abs(last.value)) | (pieces.moves.cost == 0)
+        slack, most = pieces.slacks(last.x), int(2.5 * (self.n_rows + len(start)))
+        limit = np.partition(slack, most)[most] if most < len(slack) else np.inf
+        close = (slack <= min(limit, 0.3 * abs(last.value))) | (pieces.moves.cost == 0)
         gap = 0.1 * change**2 * last.x[-1] * radius + 1e-4 * self.scale
         return start, pieces.moves.take(np.flatnonzero(close)), gap
 
@@ -112,7 +121,8 @@ class FitProgram:
             idle = len(values) > patience and best.value > values[-patience] - tol * abs(best.value)
             return self._curved and (idle or best.n_stalls > 2)
 
-        return minimize(self, start, moves, gap=gap, tol=tol, max_iter=max_iter, stop=has_stalled)
+        run = partial(minimize, self, start, moves, gap=gap, tol=tol, max_iter=max_iter)
+        return run(stop=has_stalled, warm=bool(self._earlier))
 
     def _stay(self) -> Moves:
         """Return the moves that go nowhere, each anchored at its label if the loss is low there."""
@@ -150,22 +160,25 @@ class FitProgram:
         That row is max(0, −2nδλ): below λ = 0 it outweighs the λδ of the objective.
         """
         n, size = self.n_rows, len(moves.row) + 2
-        row = np.concatenate([moves.row, [n, n]])
-        labels = np.concatenate([moves.label, [1.0, 1.0]])
-        weights = np.concatenate([self._weights[moves.row], [1.0, 1.0]])
-        matrix, offsets = np.zeros((len(self.linear), size)), np.zeros(size)
-        matrix[:-1, :-2] = self._Z.take(moves.column, axis=0).T
-        if self._radius < np.inf:  # Else moves are free, and λ plays no part.
-            matrix[-1, :-2], matrix[-1, -1] = -weights[:-2] * moves.cost, -2 * n * self._radius
+        places, numbers = np.empty((2, size), np.intp), np.empty((5, size))
+        labels, weights, offsets, matrix = numbers[0], numbers[1], numbers[2], numbers[3:]
+        # At an infinite radius moves are free, and λ plays no part.
+        price, barrier = (-1.0, -2 * n * self._radius) if self._radius < np.inf else (0.0, 0.0)
+        _list_pieces(moves[:4], self._weights, price, places, numbers)
+        matrix[1, -1] = barrier
         if self._curved:
             offsets[-2:] = -self._idle_loss
-            return Pieces(moves, row, n + 1, matrix, offsets, labels, self._loss, weights)
-        # Tangents at the anchors lie below a convex loss, and the search adds another wherever
-        # one falls short. So kinks need no special treatment.
-        anchor, slope = self._tangents(moves.label, moves.anchor)
-        offsets[:-2] = weights[:-2] * (self._loss.value(moves.label, anchor) - slope * anchor)
-        matrix[:-1, :-2] *= weights[:-2] * slope
-        return Pieces(moves, row, n + 1, matrix, offsets, labels)
+        else:
+            # Tangents at the anchors lie below a convex loss, and the search adds another wherever
+            # one falls short. So kinks need no special treatment.
+            anchor, slope = self._tangents(moves.label, moves.anchor)
+            offsets[:-2] = weights[:-2] * (self._loss.value(moves.label, anchor) - slope * anchor)
+            matrix[0, :-2] = weights[:-2] * slope
+        loss = self._loss if self._curved else None
+        functions = moves, places[0], n + 1, matrix, offsets, labels, loss
+        if self._destinations and (few := self._destinations.among(places[1])):
+            return Pieces(*functions, weights, *few)
+        return Pieces(*functions, weights, places[1], self._Z).written_out()
 
     def _tangents(self, y: np.ndarray, anchor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return a point on each tangent, and its slope.
@@ -200,7 +213,8 @@ class FitProgram:
         if self._radius > 0:
             gains, moves = self._search.best(f, multiplier, floor)
             if self._arrivals is not None and len(moves.row):
-                moves = self._arrivals.beside(moves, f, multiplier, floor, len(self.linear) // 2)
+                most = self._destinations.room() if self._destinations else len(self.linear) // 2
+                moves = self._arrivals.beside(moves, f, multiplier, floor, most)
             return gains, moves
         stay = self._search.stay()
         stay = stay._replace(anchor=f[stay.column])
@@ -212,7 +226,8 @@ class FitProgram:
     def certify(
         self, pieces: Pieces, share: np.ndarray, x: np.ndarray, needed: float = -np.inf
     ) -> Plan:
-        moves, share = pieces.moves, share[: len(pieces.moves.row)]
+        used = share[: len(pieces.moves.row)].nonzero()[0]
+        moves, share = pieces.moves.take(used), share[used]
         costs = share * self._weights[moves.row] * moves.cost / self.n_rows
         spent = float(costs.sum())
         if spent > self._radius * (1 + _BUDGET_ROUNDING):
@@ -250,10 +265,30 @@ class FitProgram:
         return Plan(moves, share, max(float(bound), loss.least))
 
     def lengths(self, x: np.ndarray) -> np.ndarray:
-        lengths = np.full(len(x), max(self._spread, float(np.sqrt(x[:-1] @ x[:-1]))))
+        theta, lengths = x[:-1], np.empty(len(x))
+        lengths[:] = max(self._spread, math.sqrt(theta.dot(theta)))
         lengths[-1] = max(x[-1], 0.1 * self._typical_multiplier)
         return lengths
 
     def resolution(self, x: np.ndarray) -> float:
         exact = self._curved and self._loss.has_curvature
         return (1e-14 if exact else 1e-11) * self.scale
+
+
+@kernel
+def _list_pieces(
+    moves: tuple[np.ndarray, ...],
+    row_weights: np.ndarray,
+    price: float,
+    places: np.ndarray,
+    numbers: np.ndarray,
+) -> None:
+    """Write the moves' pieces, then two in a row of their own that predict 0 and cost nothing."""
+    rows, columns, costs, labels = moves
+    for k in range(places.shape[1]):
+        is_move = k < len(rows)
+        weight = row_weights[rows[k]] if is_move else 1.0
+        places[0, k] = rows[k] if is_move else len(row_weights)
+        places[1, k] = columns[k if is_move else 0]
+        numbers[0, k], numbers[1, k], numbers[2, k] = labels[k] if is_move else 1.0, weight, 0.0
+        numbers[3, k], numbers[4, k] = (1.0, price * weight * costs[k]) if is_move else (0.0, 0.0)

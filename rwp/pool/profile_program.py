@@ -10,6 +10,7 @@ from rwp._solvers.pieces import Pieces
 from rwp._solvers.restricted import Plan
 from rwp._solvers.working_set import Solution, minimize
 from rwp.pool.arrivals import MOST_ARRIVALS, Arrivals
+from rwp.progress import shows_progress
 
 # Moments are scaled so that an ordinary move changes them by about 1.
 _FEASIBILITY = 1e-9
@@ -58,6 +59,7 @@ class ProfileProgram:
         self.linear = -target / self.unit
         self.penalty = np.zeros((Z.shape[1], Z.shape[1]))
 
+    @shows_progress
     def solve(
         self,
         *,

@@ -1,0 +1,94 @@
+"""Fits with more features than rows in use."""
+
+import numpy as np
+import pytest
+
+import rwp
+from rwp._solvers import restricted
+from rwp._solvers.central_path import CentralPath
+from rwp.data.row_span import basis_from_rows
+from rwp.data.units import whiten
+from rwp.pool import wide
+from tests.loss_reference import FORMULAS, cvxpy_value
+from tests.reference import Dense
+
+
+def wide_problem(d, *, sparse=False, classes=False, n=20, n_rows=130):
+    rng = np.random.default_rng(d)
+    X = 1.0 * (rng.random((n_rows, d)) < 0.02) if sparse else rng.normal(size=(n_rows, d))
+    signal = X @ rng.normal(size=d)
+    y = (signal - signal.mean()) / signal.std() + 0.3 * rng.normal(size=n_rows)
+    y = np.sign(y) if classes else y
+    y[n:] = np.nan
+    return X, y, 0.02 * X.var(axis=0).sum()
+
+
+@pytest.fixture
+def orders(monkeypatch):
+    """The number of variables in each restricted solve."""
+    seen = []
+
+    def record(pieces, start, *quadratic):
+        seen.append(len(start))
+        return CentralPath(pieces, start, *quadratic)
+
+    monkeypatch.setattr(restricted, "CentralPath", record)
+    return seen
+
+
+@pytest.mark.parametrize("d", [115, 400])
+@pytest.mark.parametrize("sparse", [False, True])
+@pytest.mark.parametrize(("loss", "ridge"), [("squared", 0), ("squared", 0.1), ("logistic", 0.1)])
+def test_wide_and_sparse_fits_take_few_rounds_on_few_rows(d, sparse, loss, ridge, orders):
+    X, y, radius = wide_problem(d, sparse=sparse, classes=loss == "logistic")
+    fit = rwp.solve(X, y, radius, loss=loss, ridge=ridge)
+    assert fit.status == "optimal"
+    assert fit.n_iter <= 20
+    assert np.median(orders) < 100
+
+
+@pytest.mark.parametrize("name", ["squared", "huber", "absolute", "expectile", "logistic", "hinge"])
+def test_solving_in_predictions_equals_the_full_program(name, orders, monkeypatch):
+    monkeypatch.setattr(wide, "_WIDE", 5)
+    (loss, formula), classes = FORMULAS[name], name in ("logistic", "hinge")
+    X, y, radius = wide_problem(40, classes=classes, n=8, n_rows=24)
+    X[1], X[20] = X[0], (X[3] + X[4]) / 2  # Neither row's prediction is free.
+    X[2] = (X[5] + X[6]) / 2 if classes else X[2]
+    fit = rwp.solve(X, y, radius, loss=loss, ridge=0.05)
+    assert orders[0] < 20
+    expected = cvxpy_value(Dense(X, y, "logistic" if classes else "squared"), formula, radius, 0.05)
+    assert fit.value == pytest.approx(expected, rel=1e-6)
+
+
+def test_a_wide_fit_without_an_intercept_equals_the_full_program(monkeypatch):
+    monkeypatch.setattr(wide, "_WIDE", 5)
+    X, y, radius = wide_problem(20, n=8, n_rows=24)
+    options = {"ridge": 0.05, "fit_intercept": False}
+    expected = Dense(X, y).fit_value(radius, **options)
+    assert rwp.solve(X, y, radius, **options).value == pytest.approx(expected, rel=1e-6)
+
+
+def test_rows_that_nearly_coincide_are_solved_in_all_coefficients(orders):
+    X, y, radius = wide_problem(400)
+    X[1] = X[0] + 1e-6 * X[1]
+    fit = rwp.solve(X, y, radius, ridge=0.1)
+    assert (fit.status, orders[0]) == ("optimal", len(X) + 1)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+def test_wide_whitening_gives_least_norm_coefficients(intercept):
+    X = wide_problem(60, n_rows=25)[0]
+    X[1], X[:, 0] = X[0], 3.0
+    design = whiten(X, intercept=intercept)
+    np.testing.assert_allclose(design.Z.T @ design.Z / 25, np.eye(24), atol=1e-10)
+    rows = X - design.mean
+    expected = np.linalg.pinv(rows, rtol=1e-10) @ rows @ design.basis
+    np.testing.assert_allclose(design.basis, expected, atol=1e-10)
+
+
+def test_inner_products_are_not_trusted_with_features_in_tiny_units():
+    X = wide_problem(60, n_rows=25)[0]
+    X[:, 3:] *= 1e-9
+    scale = np.sqrt(np.mean(X**2, axis=0))
+    assert basis_from_rows(X, scale, 1e-15 * scale) is None
+    assert whiten(X, intercept=False).basis.shape[1] == 25
