@@ -21,9 +21,19 @@ def gaussian(n: int, n_rows: int, d: int, seed: int) -> tuple[np.ndarray, np.nda
     return X, y, coef
 
 
+def wide(d: int, loss: str, sparse: bool, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return 100 labeled and 500 unlabeled rows: standard normal, or 1 in 1% of places."""
+    rng = np.random.default_rng(seed)
+    X = 1.0 * (rng.random((600, d)) < 0.01) if sparse else rng.standard_normal((600, d))
+    y = scale(X @ rng.standard_normal(d)) + 0.5 * rng.standard_normal(600)
+    y = np.sign(y) if loss == "logistic" else y
+    y[100:] = np.nan
+    return X, y
+
+
 def warm_up() -> None:
-    """Compile or load the kernels of every search, so that no timing includes that."""
-    for n, d in [(50, 2), (1000, 2), (1500, 20)]:
+    """Compile or load the kernels of every search and solver, so that no timing includes that."""
+    for n, d in [(50, 2), (1000, 2), (1500, 20), (50, 200)]:
         rwp.solve(*gaussian(n, 3 * n, d, 0)[:2], 0.1)
 
 

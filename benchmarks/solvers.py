@@ -1,14 +1,17 @@
-"""The profile and the fit against general solvers given the whole problem."""
+"""The profile and the fit against general solvers, and wide fits against narrow ones."""
 
 import warnings
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import cvxpy as cp
+import numpy as np
 
 import rwp
-from benchmarks.inputs import SEEDS, gaussian, real
+from benchmarks.column_generation import profile_by_columns
+from benchmarks.inputs import SEEDS, gaussian, real, wide
 from benchmarks.measure import Comparison, check_equal, timed, typical
 from tests.reference import Dense
 
@@ -25,22 +28,26 @@ def clarabel(problem: cp.Problem) -> cp.Problem:
 
 
 def profiles(_: Path | None) -> Iterator[Comparison]:
-    for n, n_rows, d, goal in [(400, 2000, 3, 3000), *((200, 1000, d, 500) for d in (1, 3, 10))]:
-        pairs = []
+    for n, n_rows, d, goal in [(400, 2000, 3, 5000), *((200, 1000, d, 500) for d in (1, 3, 10))]:
+        pairs, harder = [], []
         for seed in SEEDS:
             X, y, coef = gaussian(n, n_rows, d, seed)
             result, ours = timed(partial(rwp.wasserstein_profile, X, y, coef))
             value, theirs = timed(partial(Dense(X, y).profile, coef, tol=HIGHS_DEFAULT_TOLERANCE))
             check_equal(result.value, value)
             pairs.append((ours, theirs))
+            value, theirs = timed(partial(profile_by_columns, X, y, coef))
+            check_equal(result.value, value)
+            harder.append((ours, theirs))
         job = f"Profile, n={n}, N={n_rows:,}, d={d}"
         yield Comparison(job, "full LP in HiGHS", *typical(pairs), goal)
+        yield Comparison(job, "column generation on HiGHS", *typical(harder), 1)
 
 
 def fits(data_dir: Path | None) -> Iterator[Comparison]:
     for name, n, pool, goal in [
         ("breast_cancer", 40, 200, 40),
-        ("qsar", 80, 500, 200),
+        ("qsar", 80, 500, 300),
         ("concrete", 100, 800, 200),
         ("spambase", 150, 1500, 200),
     ]:
@@ -55,3 +62,27 @@ def fits(data_dir: Path | None) -> Iterator[Comparison]:
             pairs.append((ours, theirs))
         job = f"Fit, {name.replace('_', ' ')}, {n} + {pool:,} rows"
         yield Comparison(job, "CVXPY with Clarabel", *typical(pairs), goal)
+
+
+def _wide_time(d: int, loss: str, ridge: float, sparse: bool, moved: float) -> float:
+    """Return a fit's time, at the radius that sends the share ``moved`` to a random row."""
+    times = []
+    for seed in SEEDS:
+        X, y = wide(d, loss, sparse, seed)
+        radius = moved * 2 * X.var(axis=0).sum()
+        fit, seconds = timed(partial(rwp.solve, X, y, radius, loss=loss, ridge=ridge), 0.1)
+        check_equal(fit.lower, fit.upper)
+        check_equal(fit.value, Dense(X, y, loss).worst_case(fit))
+        times.append(seconds)
+    return float(np.exp(np.log(times).mean()))
+
+
+def wide_fits(_: Path | None) -> Iterator[Comparison]:
+    # Without a ridge, the logistic loss has no minimum once features outnumber rows.
+    models = [("squared", 0.0), ("squared", 0.01), ("logistic", 0.01)]
+    for (loss, ridge), sparse, moved in product(models, (False, True), (0.002, 0.05)):
+        narrow = _wide_time(100, loss, ridge, sparse, moved)
+        kind = f"{loss}, ridge {ridge:g}, {'1% non-zero' if sparse else 'dense'}, {moved:.1%} moved"
+        for d in (384, 1000, 4000) if moved < 0.01 else (1000,):
+            ours = _wide_time(d, loss, ridge, sparse, moved)
+            yield Comparison(f"Fit, d={d:,}, {kind}", "at d=100", ours, narrow, 10, False)

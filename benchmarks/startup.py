@@ -26,4 +26,4 @@ def waits(_: Path | None) -> Iterator[Comparison]:
     with tempfile.TemporaryDirectory() as cache:
         for job in ("first run, compiling", "later runs"):
             seconds = run_python(COMMAND, *readme, NUMBA_CACHE_DIR=cache)
-            yield Comparison(f"The README's command, {job}", "the limit", seconds, 20, 1, False)
+            yield Comparison(f"The README's command, {job}", "the limit", seconds, 15, 1, False)
