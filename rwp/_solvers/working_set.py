@@ -107,10 +107,9 @@ def minimize(
             break
 
         size = abs(best.value)
-        is_near = share is not None and violation < 0.1 * predicted and error < 0.003 * size
-        is_near |= warm and improved and violation < 0.1 * size
-        looks_complete = is_near and 4 * len(found.row) <= n
         if share is not None:
+            if violation < 0.1 * predicted and error < 0.003 * size:
+                error *= 1e-4  # The working set looks complete, so save a search.
             proximal_weight = min(
                 proximal_weight * _weight_factor(violation / predicted), 30 * error
             )
@@ -118,9 +117,10 @@ def minimize(
         if violation > 2 * predicted:
             x, violation = best.x, predicted
         weight, target = proximal_weight, (0.3 if improved else 0.05) * error
-        if looks_complete:  # Then solving to the end saves a search. If not, it costs a few steps.
-            weight, target = max(min(weight, goal, 0.003 * error), 1e-6 * goal), 0.0
-        if target <= goal:
+        if warm and improved and 4 * len(found.row) <= n and violation < 0.1 * size:
+            # A near problem's moves hold x in place, so solving to the end is likely to finish.
+            weight, target = min(weight, goal), 0.0
+        if target <= 10 * goal:
             # A finer gap leaves less mass to trim, and a coarser one less rounding in the plan.
             target = goal * (0.03 if attempts < 2 else (0.3, 0.1, 1.0)[attempts % 3])
         damping = weight / program.lengths(best.x) ** 2
