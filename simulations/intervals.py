@@ -46,7 +46,7 @@ def replicate(name: str, rng: np.random.Generator, data_dir: Path | None) -> dic
 
 def compute(run: Run) -> Tables:
     names = [name for name in TABLES if name in table_names(run.data_dir)]
-    function, count = partial(replicate, data_dir=run.data_dir), run.pick(quick=4, full=80)
+    function, count = partial(replicate, data_dir=run.data_dir), run.pick(quick=4, full=300)
     rows = []
     draws = run.replicate("intervals", function, names, count)
     for name, values in zip(names, draws.values, strict=True):
