@@ -14,6 +14,7 @@ from rwp.plotting.style import save_figure
 GROUPS = {
     "profile": solvers.profiles,
     "fit": solvers.fits,
+    "wide": solvers.wide_fits,
     "supervised": supervised.fits,
     "radius": radius.radii,
     "path": repeated.paths,

@@ -8,12 +8,14 @@ from rwp._docs import documented
 from rwp._solvers.working_set import MAX_ITER, TOL
 from rwp.costs import CostLike
 from rwp.losses import Loss
+from rwp.progress import shows_progress
 from rwp.results import FitResult
 from rwp.stochastic.descent import SGD, as_solver
 from rwp.supports import build_problem
 
 
 @documented
+@shows_progress
 def solve(
     X: ArrayLike,
     y: ArrayLike,

@@ -73,8 +73,6 @@ class Loss(ABC):
         """
         return isinstance(self, _BuiltIn) and self.link == "identity"
 
-    is_built_in = is_tame
-
     @property
     def ramp(self) -> Ramp | None:
         return None

@@ -103,7 +103,7 @@ def best_constant(
     shares = np.full(len(y), 1 / len(y)) if mass is None else mass
     start, width = float(np.mean(y - offset)), float(np.ptp(y - offset)) or 1.0
     straight = loss.ramp is not None and loss.ramp.high < np.inf
-    if not loss.is_built_in:  # Under a link, y may be a prediction at which the loss overflows.
+    if not loss.is_tame:  # Under a link, y may be a prediction at which the loss overflows.
         start, width = -float(np.mean(offset)), min(width, 1.0)
     elif loss.classification:
         odds = (np.count_nonzero(y > 0) or 1) / (np.count_nonzero(y < 0) or 1)
@@ -112,7 +112,7 @@ def best_constant(
         # Newton steps are blind where the loss is straight, and one outlier in y moves the mean.
         start = float(np.median(y - offset))
         width = float(np.median(np.abs(y - offset - start))) or width
-    if not loss.is_built_in or not loss.has_curvature or straight:
+    if not loss.is_tame or not loss.has_curvature or straight:
         return _sign_change(
             lambda b: shares @ loss.derivative(y, offset + np.full(len(y), b)), start, width
         )

@@ -76,6 +76,8 @@ def minimize(
                 best.status = "unbounded"
                 break
         goal = tol * abs(best.value) + program.resolution(best.x)
+        if best.plan.bound > best.value + 10 * goal:  # Rounding misled it, and this point shows so.
+            best.plan = best.plan._replace(bound=-np.inf)
         if share is not None and gap + best.value - modelled <= 2 * goal:
             # The first attempts may give up early. Later ones must leave a bound to report.
             needed, attempts = best.value - goal if attempts < 3 else -np.inf, attempts + 1

@@ -13,7 +13,7 @@ from rwp.inference.marginal import MarginalDraws
 from rwp.inference.partial import PartialProfile
 from rwp.inference.region import MAX_REGION_FEATURES
 from rwp.losses import Loss
-from rwp.progress import report_stage
+from rwp.progress import report_stage, shows_progress
 from rwp.radius.request import Request, uneven_scale_notes
 from rwp.radius.sampling_bias import sampling_notes
 from rwp.supports import pool_problem
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 
 @documented
+@shows_progress
 def confidence_intervals(
     X: ArrayLike,
     y: ArrayLike,

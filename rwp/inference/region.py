@@ -15,6 +15,7 @@ from rwp.costs import CostLike
 from rwp.data.units import standardize
 from rwp.inference.extremes import farthest
 from rwp.losses import Loss
+from rwp.progress import shows_progress
 from rwp.radius.bootstrap import bootstrap_draws, prior_notes
 from rwp.radius.request import Request
 from rwp.radius.sampling_bias import sampling_notes
@@ -97,6 +98,7 @@ class ConfidenceRegion:
 
 
 @documented
+@shows_progress
 def confidence_region(
     X: ArrayLike,
     y: ArrayLike,

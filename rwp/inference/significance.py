@@ -18,6 +18,7 @@ from rwp.inference.marginal import MarginalDraws
 from rwp.inference.partial import PartialProfile
 from rwp.losses import Loss
 from rwp.problem import Profiles
+from rwp.progress import shows_progress
 from rwp.radius.bootstrap import bootstrap_draws, prior_notes
 from rwp.radius.equation_draws import equation_draws, movable_table
 from rwp.radius.request import Request, uneven_scale_notes
@@ -72,6 +73,7 @@ class ProfileTestResult:
 
 
 @documented
+@shows_progress
 def profile_test(
     X: ArrayLike,
     y: ArrayLike,
@@ -244,6 +246,7 @@ def _result(
 
 
 @documented
+@shows_progress
 def resample_profile(
     X: ArrayLike,
     y: ArrayLike,

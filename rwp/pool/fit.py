@@ -60,9 +60,9 @@ def _fits(
             yield _ordinary_fit(problem, ridge)
             continue
         if escaping.any() and sample.n_unlabeled == 0:
-            raise _separation_error(escaping, "there are no unlabeled rows")
+            raise _separation_error(sample, escaping, "there are no unlabeled rows")
         if radius < way_out:
-            raise _separation_error(escaping, _POOL_IS_LEVEL)
+            raise _separation_error(sample, escaping, _POOL_IS_LEVEL)
         program.move_to(radius)
         if keeps_labels and (program.null_value == loss.least or design.basis.size == 0):
             stay = problem.search.stay()
@@ -82,7 +82,7 @@ def _fits(
             solution.x, solution.value = program.null, program.null_value
             solution.status, notes = "optimal", [_NULL_NOTE]
         elif plan.share @ escaping[plan.moves.column] > 1e-4:
-            raise _separation_error(escaping, _POOL_IS_LEVEL)
+            raise _separation_error(sample, escaping, _POOL_IS_LEVEL)
         rounding = program.resolution(solution.x)
         yield _result(problem, design, solution, radius, ridge, rounding, tuple(notes))
 
@@ -93,7 +93,9 @@ def _ordinary_fit(problem: SearchedProblem, ridge: float) -> FitResult:
     escaping = np.zeros(len(sample.X), dtype=bool)
     escaping[sample.labeled] = ridge == 0 and separated_rows(loss, design.Z, sample.y)
     if escaping.any():
-        raise _separation_error(escaping, "at radius 0 no row may move", loss.classification)
+        raise _separation_error(
+            sample, escaping, "at radius 0 no row may move", loss.classification
+        )
     share, start = np.ones(sample.n_labeled), np.zeros(design.Z.shape[1])
     mass, penalty = sample.mass, design.penalty(ridge)
     fit = fit_weighted(loss, design.Z, sample.y, mass, start, penalty=penalty)
@@ -129,7 +131,9 @@ def _result(
         n_iter=solution.n_iter,
         multiplier=max(float(solution.x[-1]), 0.0) if radius else np.inf,
         plan=plan_matrix(plan, sample),
-        flipped=np.bincount(plan.moves.row, plan.share * flips, sample.n_labeled),
+        flipped=sample.by_user_label(
+            np.bincount(plan.moves.row, plan.share * flips, sample.n_labeled)
+        ),
         radius=radius,
         ridge=ridge,
         notes=notes,
@@ -179,9 +183,9 @@ def _cost_of_leaving(search: MoveSearch, escaping: np.ndarray) -> float:
 
 
 def _separation_error(
-    separated: np.ndarray, reason: str, classes: bool = True
+    sample: Sample, separated: np.ndarray, reason: str, classes: bool = True
 ) -> NoFiniteOptimumError:
-    rows = np.flatnonzero(separated)
+    rows = sample.user_rows[separated]
     which = (
         f"row {rows[0]}" if len(rows) == 1 else f"rows ({len(rows)} of them, from row {rows[0]})"
     )

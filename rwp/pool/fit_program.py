@@ -17,6 +17,7 @@ from rwp.pool.null_model import NullModel
 from rwp.pool.wide import few_destinations
 
 _BUDGET_ROUNDING = 1e-12
+_LEVEL = 1e-7  # Of the loss: the most that a plan of tangents may fall over the length of θ.
 
 
 class FitProgram:
@@ -127,7 +128,7 @@ class FitProgram:
     def _stay(self) -> Moves:
         """Return the moves that go nowhere, each anchored at its label if the loss is low there."""
         stay = self._search.stay()
-        if self._loss.is_built_in:
+        if self._loss.is_tame:
             return stay
         y, constant = stay.label, np.full(self.n_rows, self._baseline.constant)
         with np.errstate(all="ignore"):
@@ -148,7 +149,7 @@ class FitProgram:
         longest = len(self._Z) + 1
         gradient = slope / np.maximum(np.einsum("ij,ij->i", Z, Z) / longest, 1.0) @ Z / self.n_rows
         step = 0.6 * gradient / (stiffness + self.penalty.diagonal()[:-1])
-        if not self._loss.is_built_in:  # It may be exponential, and then no row may be far out.
+        if not self._loss.is_tame:  # It may be exponential, and then no row may be far out.
             step /= max(np.abs(self._Z @ step).max(initial=0.0) / (3 * self._spread), 1.0)
         x[:-1] -= step
         x[-1] = self._typical_multiplier if 0 < self._radius < np.inf else 0.0
@@ -195,7 +196,7 @@ class FitProgram:
 
     def search(self, x: np.ndarray, floor: np.ndarray) -> tuple[np.ndarray, Moves]:
         f = self._Z @ x[:-1]
-        if not self._loss.is_built_in:  # Where it overflows, a tangent would be of no use.
+        if not self._loss.is_tame:  # Where it overflows, a tangent would be of no use.
             f = np.clip(f, *self._baseline.limits)
         gains, moves = self._best_moves(f, max(float(x[-1]), 0.0), floor / self._weights)
         return gains * self._weights, moves
@@ -258,6 +259,8 @@ class FitProgram:
         gradient = slope @ Z + penalty @ theta
         # The tangents' mean is level only to rounding. Charge for the tilt over the length of θ.
         tilt = float(np.linalg.norm(gradient)) / self.lengths(x)[0] + 1e-300
+        if not penalty.any() and tilt * self.lengths(x)[0] ** 2 > _LEVEL * self.scale:
+            return Plan(moves, share, loss.least)  # This is no rounding, and may lead far downhill.
         stiffness = penalty + tilt * np.eye(len(theta))
         bound = (
             value + theta @ penalty @ theta / 2 - gradient @ np.linalg.solve(stiffness, gradient)

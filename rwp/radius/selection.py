@@ -13,6 +13,7 @@ from rwp.costs import Cost, CostLike, MahalanobisCost
 from rwp.equations import Equation, UserEquation, checked_theta, refuse_with_equation
 from rwp.losses import Loss
 from rwp.models.base import DataModel
+from rwp.progress import shows_progress
 from rwp.radius.equation_draws import equation_draws, estimate_theta, movable_table
 from rwp.radius.laws.distribution import profile_rate
 from rwp.radius.methods import METHODS, THEOREM_COST, Quantile, quantile_of
@@ -26,6 +27,7 @@ _SCALE_FACTOR = 2.0
 
 
 @documented
+@shows_progress
 def select_radius(
     X: ArrayLike,
     y: ArrayLike,

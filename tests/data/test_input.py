@@ -32,13 +32,17 @@ def with_entry(array, value):
         (X[:-1], Y, "rows but y has length"),
         (X, Y * np.nan, "no labels"),
         (X, Y * 0, "only one class"),
-        (X, with_entry(Y, 2), "3 classes"),
         (X, np.nan_to_num(Y, nan=-1), "mark unlabeled rows with NaN"),
     ],
 )
 def test_bad_data_names_its_cause(call, features, targets, cause):
     with pytest.raises(ValueError, match=cause):
         CALLS[call](features, targets)
+
+
+def test_the_functions_send_a_third_class_to_the_estimator():
+    with pytest.raises(ValueError, match=r"3 classes.*SSLDROClassifier"):
+        rwp.solve(X, with_entry(Y, 2), 0.1, loss="logistic")
 
 
 @pytest.mark.parametrize(

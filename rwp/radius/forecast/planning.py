@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from rwp._docs import documented
 from rwp.costs import CostLike
 from rwp.losses import Loss
+from rwp.progress import shows_progress
 from rwp.radius.forecast.ladder import climb
 from rwp.radius.forecast.results import RadiusForecast
 from rwp.radius.forecast.sizes import Sizes, check_sizes, default_sizes
@@ -22,6 +23,7 @@ _LEAST_LABELS = 4  # The lowest rung has half of them, and needs two.
 
 
 @documented
+@shows_progress
 def forecast_radius(
     X: ArrayLike,
     y: ArrayLike,
