@@ -140,3 +140,17 @@ def test_a_labeled_outlier_in_wide_data_leaves_true_bounds_that_meet(seed):
     dense = Dense(X, y, cost="euclidean")
     dense.losses = lambda coef, intercept: np.abs(y[:, None] - X @ coef - intercept)
     assert (fit.lower, fit.upper) == pytest.approx((dense.worst_case(fit),) * 2, rel=1.1e-8)
+
+
+@pytest.mark.filterwarnings("ignore::rwp.ConvergenceWarning")
+@pytest.mark.parametrize("seed", [6, 17])
+def test_a_slight_slope_between_near_copies_is_not_taken_for_a_bound(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(40, 34))
+    X[1::7] = X[:6] + 1e-6 * rng.normal(size=(6, 34))
+    y = np.where(np.arange(40) < 16, rng.integers(2, size=40), np.nan)
+    options = {"loss": "hinge", "cost": "euclidean"}
+    # Coefficients near 10⁶ tell the copies apart, and a tiny ridge leads to them.
+    far = rwp.solve(X, y, 0.8, ridge=1e-16, **options)
+    attained = rwp.worst_case_loss(X, y, far.coef, 0.8, intercept=far.intercept, **options).upper
+    assert rwp.solve(X, y, 0.8, **options).lower <= attained + 1e-7
