@@ -18,6 +18,9 @@ from rwp.cli.radius import radius_json, selection_json, settings_json
 from rwp.errors import NullRadiusWarning
 from rwp.io.wording import quote
 
+# A larger matrix would take over 30 MB of JSON, to say what its direction does.
+_MAX_MATRIX_ROWS = 1000
+
 
 class _NumberOr(click.ParamType):
     """A non-negative number, or the name of a rule that chooses one."""
@@ -143,8 +146,8 @@ def fit(
         save_figure(sheet, plot.with_suffix(""), [plot.suffix[1:]])
         echo(f"Drew the fit in {plot}.", err=as_json)
 
-    result = data.as_json() | settings_json(method, data.task, support) | _model_json(model)
-    result["class_weight"] = class_weight
+    result = data.as_json() | settings_json(method, data.task, support)
+    result |= {"class_weight": class_weight, "hidden_labels": None}
     model.notes_ = data.notes  # The model saw only columns that were encoded already.
     sections: list[str] = [summarize(model, _wording(data))]
     if data.truth is not None:
@@ -154,7 +157,7 @@ def fit(
         result["hidden_labels"] = asdict(comparison)
         sections.append(comparison.summary())
     if as_json:
-        print_json(result)
+        print_json(result | _model_json(model))
     else:
         echo("\n" + "\n\n".join(sections))
 
@@ -208,25 +211,29 @@ def _model_json(model: Any) -> dict[str, Any]:
     """Return the fit. With several classes, each value becomes a list with one for each."""
     import numpy as np
 
-    if hasattr(model, "estimators_"):
-        parts = list(map(_model_json, model.estimators_))
-        joined: dict[str, Any] = {key: [part[key] for part in parts] for key in parts[0]}
-        for key in "coef", "effects":
-            joined[key] = {name: [part[key][name] for part in parts] for name in parts[0][key]}
-        return joined | {"hidden_labels": None}
-    tuning = model.tuning_
+    fits = [_fit_json(part) for part in getattr(model, "estimators_", [model])]
+    numbers = np.transpose if fits[1:] else np.ravel
+    settings = {key: [fit[key] for fit in fits] for key in fits[0]} if fits[1:] else fits[0]
+    return settings | {
+        "intercept": np.squeeze(model.intercept_).tolist(),
+        "coef": dict(zip(model.schema_.names, numbers(model.coef_).tolist(), strict=True)),
+        "effects": dict(zip(model.schema_.names, numbers(model.effects_).tolist(), strict=True)),
+    }
+
+
+def _fit_json(part: Any) -> dict[str, Any]:
+    tuning, cost = part.tuning_, part.cost_
+    direction = cost.direction if "cost" in tuning.chosen else None
+    has_matrix = direction is not None and len(direction) <= _MAX_MATRIX_ROWS
     certificate = ("value", "lower", "upper", "gap", "status", "n_iter", "notes")
     return {
-        **radius_json(model.radius_),
-        "ridge": model.ridge_,
+        **radius_json(part.radius_),
+        "ridge": part.ridge_,
         "cost": tuning.cost_name,
-        "cost_matrix": model.cost_.matrix.tolist() if "cost" in tuning.chosen else None,
-        "cost_power": model.cost_.power,
+        "cost_direction": None if direction is None else direction.tolist(),
+        "cost_matrix": cost.matrix.tolist() if has_matrix else None,
+        "cost_power": cost.power,
         "tuning": {"method": tuning.method, "chosen": tuning.chosen, "notes": tuning.notes},
-        "intercept": np.ravel(model.intercept_)[0],
-        "coef": dict(zip(model.schema_.names, model.coef_.ravel(), strict=True)),
-        "effects": dict(zip(model.schema_.names, model.effects_.ravel(), strict=True)),
-        "selection": None if model.selection_ is None else selection_json(model.selection_),
-        "solution": {name: getattr(model.solution_, name) for name in certificate},
-        "hidden_labels": None,
+        "selection": None if part.selection_ is None else selection_json(part.selection_),
+        "solution": {name: getattr(part.solution_, name) for name in certificate},
     }

@@ -147,7 +147,8 @@ class LinearClassifier(ClassifierMixin, LinearModel):
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         """Return the positive class's score, or each one's of three or more classes.
 
-        With the logistic loss, a score is the class's log-odds against the rest.
+        With the logistic loss, the one score is the log-odds, and the softmax of several gives the
+        probabilities.
         """
         return self._linear_prediction(X)
 

@@ -150,7 +150,7 @@ class _RobustLinearModel(LinearModel):
         if screened.warning:
             warnings.warn(f"{screened.warning} To keep such rows, pass screen=False.", stacklevel=3)
         self.ignored_rows_, self._has_coordinates = screened.rows, sample.has_coordinates
-        self._weights = _weights_by_row(sample)
+        self._weights, self._has_weights = _weights_by_row(sample), sample_weight is not None
         self._fit(screened.sample)
         for k, part in enumerate(parts := getattr(self, "estimators_", [self])):
             if part.selection_ is not None and part.radius_ >= part.selection_.null_radius:

@@ -82,7 +82,8 @@ def fit_parts(
 
 
 def _references(problem: Problem, n_classes: int) -> list[Reference]:
-    references = [fit_reference(_against_rest(problem, k, None)) for k in range(n_classes)]
+    parts = (_against_rest(problem, k, None) for k in range(n_classes))
+    references = [fit_reference(part, problem.sample.y) for part in parts]
     if not references[0].is_curved:  # Only a curve can find a class in the middle.
         return references
     return aimed_together(references, class_shares(problem.sample), intercept=problem.fit_intercept)

@@ -6,6 +6,7 @@ reference averages over priors instead of choosing one, and is evaluated on the 
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from math import isqrt
 
 import numpy as np
 from scipy.special import expit, logsumexp, softmax
@@ -93,8 +94,11 @@ def suits_reference(problem: Problem) -> bool:
     return aims_at_mean and problem.learns_from_pool
 
 
-def fit_reference(problem: Problem) -> Reference:
-    """Average Gaussian-process posteriors over priors and amplitudes, by their evidence."""
+def fit_reference(problem: Problem, classes: np.ndarray | None = None) -> Reference:
+    """Average Gaussian-process posteriors over priors and amplitudes, by their evidence.
+
+    ``classes`` are those of the labeled rows, if the problem sets one against several others.
+    """
     sample, loss, intercept = problem.sample, problem.loss, problem.fit_intercept
     n, judge = sample.n_labeled, _CrossEntropy() if loss.classification else loss
     X, _, scale = standardize(sample.X)
@@ -107,17 +111,22 @@ def fit_reference(problem: Problem) -> Reference:
     loss.value(y, np.zeros(n))  # A loss refuses targets that it cannot take, in the user's units.
     if d == 0 or np.ptp(y) == 0:
         constant = np.full(len(rows), sample.mass @ (y > 0 if loss.classification else y))
-        return Reference(given, constant, judge, np.zeros(len(scale)))
+        is_flat = intercept or not constant.any()  # Else the features must supply the level.
+        nearest = np.zeros(len(scale)) if is_flat else _project(given, constant, judge, False)
+        return Reference(given, constant, judge, nearest)
 
     level, unit = 0.0, 1.0
     if not loss.classification:
         level, unit = (0.0, y.mean()) if loss.link == "log" else (y.mean(), y.std())
-    # Uneven weights are worth fewer labels: Kish's effective number.
-    labels = Labels((y - level) / unit, sample.mass / (sample.mass @ sample.mass), loss)
+    if classes is None:
+        classes = y if loss.classification else np.zeros(n)
+    labels = Labels((y - level) / unit, _worth(sample.mass, classes), loss)
     if d > max(_WIDE, 2 * n):
         coef = np.zeros(len(scale))
         mean, coef[varies] = _wide_average(X, labels)
         mean, coef = level + unit * mean, coef / scale
+        if not intercept:  # The features must then supply the level too.
+            return Reference(given, mean, judge, _project(given, mean, judge, False))
         # These coefficients are nearest already, but for their length.
         slope = _project(given @ coef[:, None], mean, judge, intercept)
         return Reference(given, mean, judge, slope * coef)
@@ -134,6 +143,20 @@ def fit_reference(problem: Problem) -> Reference:
     mean = level + unit * np.mean(means, axis=0)
     nearest = _project(given, mean, judge, intercept, least_variance)
     return Reference(given, mean, judge, nearest, least_variance, curved)
+
+
+def _worth(mass: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Return weights that sum to Kish's effective number of labels.
+
+    A few heavy rows would bring that near 1, and hide a signal that all others show. So the
+    heaviest √n of a class's n rows count alike, and the class keeps its total.
+    """
+    mass = mass.copy()
+    for rows in (classes == each for each in np.unique(classes)):
+        own = mass[rows]
+        capped = np.minimum(own, np.sort(own)[-isqrt(len(own))])
+        mass[rows] = capped * (own.sum() / capped.sum())
+    return mass / (mass @ mass)
 
 
 def _project(
@@ -157,13 +180,19 @@ def _average(priors: Iterable[np.ndarray], labels: Labels) -> tuple[np.ndarray, 
     for prior in priors:
         fits.append(fit := posteriors(prior[: len(labels.y)], labels))
         predictions.append(fit.coefs @ prior.T + fit.intercepts[:, None])
-    weights = softmax(np.concatenate([fit.log_weights for fit in fits]))
+    log_weights = np.concatenate([fit.log_weights for fit in fits])
+    weights = softmax(log_weights)
     parts = np.split(weights, np.cumsum([len(fit.coefs) for fit in fits[:-1]]))
     coefs = [part @ fit.coefs for part, fit in zip(parts, fits, strict=True)]
     f, n = np.concatenate(predictions), len(labels.y)
     if labels.loss.link == "log":
         # A count far beyond all that the labels show would be a guess, and outweigh all others.
-        return weights @ np.exp(np.minimum(f, f[:, :n].max(axis=1, keepdims=True))), coefs
+        # Only a trend that beats the flattest model by a factor e for each label may go further.
+        # Zeros can give such evidence by chance, since a line may fit them exactly.
+        top = f[:, :n].max(axis=1, keepdims=True)
+        if labels.y.all() and log_weights.max() - log_weights[0] > labels.weights.sum():
+            top = 2 * top - f[:, :n].min(axis=1, keepdims=True)
+        return weights @ np.exp(np.minimum(f, top)), coefs
     return weights @ (expit(f) if labels.loss.classification else f), coefs
 
 

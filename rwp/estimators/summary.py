@@ -50,7 +50,7 @@ def summarize(model: Any, wording: Wording) -> Summary:
         _heading(model, parts[0]._fitted, classes, wording),
         *_coefficients(model, parts, classes, wording),
         _notes(model, parts, classes),
-        _settings(parts, classes, wording),
+        _settings(model, parts, classes, wording),
     ]
     return Summary("\n\n".join(filter(None, sections)))
 
@@ -74,7 +74,7 @@ def _coefficients(model: Any, parts: list[Any], classes: list[str], wording: Wor
     shown = len(names) if len(names) <= most + 2 else most
     tables = []
     for k, part in enumerate(parts):
-        effects, coef = part.effects_.ravel(), part.coef_.ravel()
+        effects, coef = np.atleast_2d(model.effects_)[k], np.atleast_2d(model.coef_)[k]
         order = np.argsort(-np.abs(effects), kind="stable")
         style = _style(np.abs(effects).max())
         rows = [
@@ -84,15 +84,17 @@ def _coefficients(model: Any, parts: list[Any], classes: list[str], wording: Wor
             rows = [["every feature", "0", "0"]]
         elif rest := len(names) - shown:
             rows.append([f"{rest:,} more", "weaker", ""])
-        rows.append(["(intercept)", "", f"{np.ravel(part.intercept_)[0]:.6g}"])
+        rows.append(["(intercept)", "", f"{np.ravel(model.intercept_)[k]:.6g}"])
         title = "Coefficients"
         if len(parts) > 1:
             title += f" of {classes[k]} ({count(part._fitted.n_positive, 'row')})"
         tables.append(table(f"{title}, strongest first", ["", "effect", "coefficient"], rows))
     scale = "the prediction" if loss.link == "identity" else "the logarithm of the prediction"
     if classes:
-        whose = classes[1] if len(parts) == 1 else "the class"
-        scale = f"the {'log-odds' if hasattr(model, 'predict_proba') else 'score'} of {whose}"
+        has_chances = hasattr(model, "predict_proba")
+        scale = f"the {'log-odds' if has_chances else 'score'} of {classes[1]}"
+        if len(parts) > 1:
+            scale = f"the class's {'softmax ' * has_chances}score"
     meaning = (
         f"An effect is the change in {scale} for one standard deviation of a feature, and a "
         "coefficient that for one unit"
@@ -138,7 +140,7 @@ def _notes_on_fit(part: Any) -> list[str]:
     ]
 
 
-def _settings(parts: list[Any], classes: list[str], wording: Wording) -> str:
+def _settings(model: Any, parts: list[Any], classes: list[str], wording: Wording) -> str:
     first, has_ridge = parts[0], any(part.ridge_ for part in parts)
     columns = {
         "radius": [f"{part.radius_:.6g}" for part in parts],
@@ -170,19 +172,40 @@ def _settings(parts: list[Any], classes: list[str], wording: Wording) -> str:
         origin.append(f"The {named} {'were' if chosen[1:] else 'was'} chosen {judge}.")
     caution = (
         f"The training objective is the worst-case loss{' plus the ridge penalty' * has_ridge} on "
-        "the labels at hand, and is usually below the error on new rows. For held-out errors, run"
+        "the labels at hand, and is usually below the error on new rows. For held-out errors"
     )
-    advice = f"{_paragraph(caution)}\n    {wording.evaluation or _evaluation(parts)}"
+    if wording.evaluation and not _is_default(model):  # The command fits only its own models.
+        caution += " with the default settings in place of these"
+    advice = f"{_paragraph(caution + ', run')}\n    {wording.evaluation or _evaluation(model)}"
     return "\n\n".join([text, _paragraph(" ".join(origin)), advice])
 
 
-def _evaluation(parts: list[Any]) -> str:
+def _is_default(model: Any) -> bool:
+    """Return whether `evaluate` fits this model unasked."""
+    usual = (LOSSES[name] for name in ("squared", "poisson", "logistic"))
+    unset = (model.ridge, model.cost, getattr(model, "class_weight", None))
+    return (
+        isinstance(model.radius, str)
+        and (model.radius, model.support) == ("auto", "pool")
+        and all(each is None for each in unset)
+        and (model.fit_intercept and model.standardize)
+        and model._fitted.loss in usual
+    )
+
+
+def _evaluation(model: Any) -> str:
     """Return the call that cross-validates such a model."""
-    fitted, arguments = parts[0]._fitted, ["X", "y"]
-    if not (isinstance(parts[0].radius, str) and parts[0].radius == "auto"):
+    fitted, arguments = model._fitted, ["X", "y"]
+    if not _is_default(model):
         arguments.append("[model]")
-    if len(parts) > 1 or fitted.loss == LOSSES["poisson"]:  # Else the labels tell the loss.
-        arguments.append(f'loss="{"logistic" if len(parts) > 1 else "poisson"}"')
+    if fitted.loss.classification and not hasattr(model, "predict_proba"):
+        arguments.append('loss="zero_one"')
+    elif hasattr(model, "estimators_"):  # Two labels tell the loss themselves.
+        arguments.append('loss="logistic"')
+    elif fitted.loss == LOSSES["poisson"]:
+        arguments.append('loss="poisson"')
+    if model._has_weights:
+        arguments.append("sample_weight=sample_weight")
     return f"rwp.evaluate({', '.join(arguments)})"
 
 

@@ -251,6 +251,13 @@ def class_table(
         chosen, codes = distinct(values)
         if predicted.classes is not None or not set(chosen) & set(classes):
             _positions(classes, predicted.classes or chosen)
+        elif (unknown := set(chosen) - set(classes)) and (missed := set(classes) - set(chosen)):
+            warnings.warn(
+                f"The predictions have {listing(sorted(map(spell_label, unknown)), 5)}, which no "
+                f"label has, and never {listing(sorted(map(spell_label, missed)), 5)}. If these "
+                "are the same classes, write them alike.",
+                stacklevel=2,
+            )
         right = np.array([[each == label for each in chosen] for label in classes])[:, codes] * 1.0
         return 1 - right, right
     chances, known = probabilities(predicted, classes)

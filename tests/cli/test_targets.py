@@ -1,5 +1,7 @@
 """Several classes, counts and weights on the command line."""
 
+from importlib import import_module
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -96,3 +98,14 @@ def test_a_bad_weight_is_named(frame, cell, message):
     save(frame.assign(w=[1, 2, cell, *[1] * 87]))
     error = run("fit", *DATA, "--weights=w").stderr
     assert ("row 4, column 'w'" in error, message in error) == (True, True)
+
+
+def test_a_wide_learned_cost_is_given_by_its_direction_alone(frame, monkeypatch):
+    X, y = save(frame)
+    monkeypatch.setattr(import_module("rwp.cli.fit"), "_MAX_MATRIX_ROWS", 1)
+    fit = run_json("fit", *DATA, "--task=regression")
+    assert fit["cost_matrix"] is None
+    matrix = np.outer(fit["cost_direction"], fit["cost_direction"])
+    cost = rwp.MahalanobisCost(matrix, fit["cost_power"])
+    again = rwp.SSLDRORegressor(fit["radius"], ridge=fit["ridge"], cost=cost).fit(X, y)
+    assert list(fit["coef"].values()) == pytest.approx(again.coef_, abs=1e-4)

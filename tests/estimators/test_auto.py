@@ -249,3 +249,33 @@ def test_a_singular_cost_confines_the_fit_to_its_range(loss, rank):
     np.testing.assert_allclose(axes @ (fit.coef @ axes), fit.coef, atol=1e-12)
     with pytest.raises(ValueError, match="positive definite"):
         rwp.solve(X, y, 0.9, cost=cost, support="free")
+
+
+@pytest.mark.parametrize("loss", ["squared", "poisson"])
+@pytest.mark.parametrize(("d", "slope"), [(3, 0.0), (150, 1.0)])
+def test_without_an_intercept_the_features_supply_the_level(loss, d, slope):
+    rng = np.random.default_rng(0)
+    factor = rng.normal(size=200)
+    X = np.column_stack([factor[:, None] + rng.normal(size=(200, d)), np.ones(200)])
+    mean = 50 + slope * factor
+    y = np.where(np.arange(200) < 30, mean, np.nan)
+    model = rwp.SSLDRORegressor(loss=loss, fit_intercept=False).fit(X, y)
+    assert np.mean((model.predict(X) - mean) ** 2) < 1  # The error of the best constant.
+
+
+def test_a_clear_trend_in_counts_goes_on_past_the_labels():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 3))
+    X = X[np.argsort(X[:, 0])]
+    mean = 1e4 * np.exp(0.5 * X[:, 0])
+    y = np.where(np.arange(300) < 100, rng.poisson(mean), np.nan)
+    models = (rwp.SSLDRORegressor(radius, loss="poisson") for radius in (0, "auto"))
+    plain, ours = (m.fit(X, y).predict(X) for m in models)
+    np.testing.assert_allclose(ours, plain, rtol=0.05)
+
+
+def test_one_heavy_row_does_not_hide_the_signal_of_the_others():
+    X, y, signal = draw(rwp.SSLDRORegressor, 0)
+    weights = np.where(np.arange(len(y)) == 0, 100, 1)
+    model = rwp.SSLDRORegressor().fit(X, y, sample_weight=weights)
+    assert np.var(linear(model, X) - signal) < signal.var() / 4

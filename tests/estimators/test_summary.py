@@ -46,3 +46,24 @@ def test_a_long_fit_shows_progress_on_a_terminal(terminal, monkeypatch):
     rwp.SSLDROClassifier(0.1, ridge=1).fit(np.arange(9.0)[:, None], [0, 1, 2] * 3)
     assert ("Class 1 of 3" in stream.getvalue()) == terminal
     assert bool(stream.getvalue()) == terminal
+
+
+def test_several_classes_are_shown_by_the_coefficients_that_predict():
+    model = rwp.SSLDROClassifier(0, ridge=1).fit(np.arange(9.0)[:, None], np.repeat([0, 1, 2], 3))
+    for number in model.coef_[0, 0], model.intercept_[2]:
+        assert f"{number:.6g}" in model.summary()
+
+
+@pytest.mark.parametrize(
+    ("options", "weights", "arguments"),
+    [
+        ({}, None, "X, y"),
+        ({"class_weight": {0: 2}}, None, "X, y, [model]"),
+        ({"radius": 0.1, "loss": "hinge"}, None, 'X, y, [model], loss="zero_one"'),
+        ({}, [1, 2] * 4, "X, y, sample_weight=sample_weight"),
+    ],
+)
+def test_the_advised_evaluation_is_that_of_this_model(options, weights, arguments):
+    X, y = np.arange(8.0)[:, None], [0, 0, 1, 0, 1, 0, 1, 1]
+    model = rwp.SSLDROClassifier(**options).fit(X, y, sample_weight=weights)
+    assert model.summary().endswith(f"rwp.evaluate({arguments})")

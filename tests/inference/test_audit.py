@@ -250,3 +250,9 @@ def test_bad_models_are_refused(options, message):
     X, truth, shown = table(["no", "yes"])
     with pytest.raises(ValueError, match=message):
         rwp.worst_case_loss(X, hide(truth, shown), radius=0.1, **options)
+
+
+def test_a_class_that_the_predictions_spell_differently_gets_a_warning():
+    X, y = np.arange(6.0)[:, None], ["no", "no", "yes", "yes", None, None]
+    with pytest.warns(UserWarning, match="'Yes', which no label has, and never 'yes'"):
+        rwp.worst_case_loss(X, y, radius=0.1, predictions=["no", "no"] + ["Yes"] * 4)
