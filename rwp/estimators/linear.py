@@ -196,6 +196,12 @@ class _RobustLinearModel(LinearModel):
         sample = self._sample(X, y, coordinates, self._weights, reset=reset)
         if sample.has_coordinates != self._has_coordinates:
             raise ValueError("Give the coordinates that the model was fitted with, if any.")
+        if sample.classes is not None and len(sample.classes) > 2:
+            raise ValueError(
+                f"y has {len(sample.classes)} classes, but this fit has two. For "
+                "model.estimators_[k], give labels that say whether y is model.classes_[k], and "
+                "keep the missing ones missing."
+            )
         screened = self._screened(sample)
         problem = self._problem_on(screened.sample, self.cost)
         return rule.prepare(problem, self.standardize), screened

@@ -11,6 +11,7 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import has_fit_parameter
 
 from rwp._solvers.newton import best_constant
+from rwp.costs import RankOneCost
 from rwp.data.units import standardize
 from rwp.errors import NullRadiusWarning
 from rwp.estimators.base import LinearModel
@@ -172,6 +173,13 @@ def _last_step(model: Any) -> tuple[Any, str]:
         name, model = model.steps[-1]
         prefix += f"{name}__"
     return model, prefix
+
+
+def has_learned_cost(model: Any) -> bool:
+    """Return whether a model was given a fitted estimator's ``cost_``, which has seen labels."""
+    cost = getattr(_last_step(model)[0], "cost", None)
+    costs = cost if isinstance(cost, list | tuple) else [cost]
+    return any(isinstance(each, RankOneCost) for each in costs)
 
 
 def checked_models(models: Any, loss: str | Loss) -> dict[str, Any]:

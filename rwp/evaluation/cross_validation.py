@@ -14,7 +14,13 @@ from tqdm import tqdm
 from rwp._checks import check_count, check_flag, check_fraction, thread_count
 from rwp._docs import documented
 from rwp.data.sample import aligned, as_matrix, column_names
-from rwp.evaluation.candidates import BUILT_IN, Candidates, Outcome, checked_models
+from rwp.evaluation.candidates import (
+    BUILT_IN,
+    Candidates,
+    Outcome,
+    checked_models,
+    has_learned_cost,
+)
 from rwp.evaluation.folds import Encoder, Fold, Labels
 from rwp.evaluation.results import EvaluationResult, model_title
 from rwp.evaluation.uncertainty import Units
@@ -37,6 +43,10 @@ from rwp.losses import LOSSES, Loss
 
 # The command repeats these three, since it may not import NumPy for its help. A test compares them.
 N_SPLITS, N_REPEATS, N_RESAMPLES = 5, 2, 39
+_LEAK = (
+    "{!r} has the cost_ of an earlier fit, which holds that fit's direction. If that fit saw these "
+    "labels, the error shown is too low. Leave the cost unset, so that each fold learns its own."
+)
 
 
 @documented
@@ -180,6 +190,7 @@ def cross_validate(
     if n_resamples is not None:
         n_resamples = check_count("n_resamples", n_resamples, most=100_000)
     own = checked_models(models, loss)
+    notes += [_LEAK.format(name) for name, model in own.items() if has_learned_cost(model)]
     candidates = Candidates(loss, labels.classes, n_resamples, own, X if own else None)
     n_repeats = check_count("n_repeats", n_repeats, most=1000)
     splits = labels.splits(n_splits, n_repeats, np.random.default_rng(rng))

@@ -358,6 +358,11 @@ def _plan_and_predictions(X: Any, result: Any) -> tuple[csr_array, np.ndarray, s
         scale = "Prediction" if result.predictions.ndim == 1 else "Probability of the row's label"
         return result.plan, result.predictions, scale if result.coef is None else _LINEAR
     fit = getattr(result, "solution_", result)
+    if isinstance(fit, tuple) and fit is not result:
+        raise ValueError(
+            f"This model has a plan for each of {len(fit)} classes. Give a radius for the worst "
+            "case of the whole model, or take one class's fit, model.estimators_[k]."
+        )
     if not (issparse(getattr(fit, "plan", None)) and hasattr(fit, "coef")):
         raise ValueError(
             "result must be a fitted estimator, or come from solve or worst_case_loss, and have a "

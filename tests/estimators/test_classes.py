@@ -140,3 +140,12 @@ def test_doubtful_classes_are_refused(labels, settings, message):
     y = labels * (12 // len(labels))
     with pytest.raises(ValueError, match=message):
         rwp.SSLDROClassifier(**settings).fit(np.arange(12.0)[:, None], y)
+
+
+def test_one_fit_is_not_mixed_up_with_all_classes(trees):
+    X, y = trees
+    model = rwp.SSLDROClassifier(0.05, ridge=0.1).fit(X, y)
+    with pytest.raises(ValueError, match="y has 3 classes, but this fit has two"):
+        rwp.plot_fit(model.estimators_[0], X, y)
+    with pytest.raises(ValueError, match="a plan for each of 3 classes"):
+        rwp.worst_case_moves(X, y, model)

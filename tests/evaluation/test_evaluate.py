@@ -236,3 +236,11 @@ def test_bad_input_is_refused_before_any_fit(options, message, monkeypatch):
     monkeypatch.delattr(candidates.Candidates, "run")
     with pytest.raises(ValueError, match=message):
         rwp.evaluate(*rows()[:2], **options)
+
+
+def test_a_cost_that_has_seen_the_labels_gets_a_note():
+    X, y = rows()[:2]
+    fitted = rwp.SSLDRORegressor().fit(X, y)
+    models = {"again": rwp.SSLDRORegressor(0.01, cost=fitted.cost_), "fitted": fitted}
+    (note,) = rwp.evaluate(X, y, models, **QUICK).notes
+    assert note.startswith("'again' has the cost_ of an earlier fit")
