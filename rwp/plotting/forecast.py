@@ -4,15 +4,15 @@ import numpy as np
 from matplotlib.ticker import LogLocator
 
 from rwp._docs import documented
-from rwp.plotting.style import COLORS, GREY, Axes, axes_or_new, log_x_ticks, style
+from rwp.plotting.style import GREY, Axes, axes_or_new, ink, log_x_ticks, next_color, styled
 from rwp.radius.forecast.results import RadiusForecast
 from rwp.radius.forecast.sizes import with_labels
 
 _MORE_ROWS = 4
 
 
-@style()
 @documented
+@styled
 def plot_forecast(forecast: RadiusForecast, *, ax: Axes | None = None) -> Axes:
     """Plot δ* and the null radius against the number of labels.
 
@@ -43,19 +43,20 @@ def plot_forecast(forecast: RadiusForecast, *, ax: Axes | None = None) -> Axes:
     table = forecast.at([with_labels(now, n) for n in counts]).replace([0, np.inf], np.nan)
     ax, n_rows = axes_or_new(ax), now.n_labeled + now.n_unlabeled
     within = ~table["extrapolated"].to_numpy(bool)
+    own = next_color(ax)
     for column, color, label in (
         ("null_radius", GREY, "Null radius"),
-        ("radius", COLORS[0], rf"$\delta^*$, labeling the {n_rows:,} rows at hand"),
+        ("radius", own, rf"$\delta^*$, labeling the {n_rows:,} rows at hand"),
     ):
         ax.plot(counts, table[column], color=color, linestyle="--")
         ax.plot(counts[within], table[column][within], color=color, label=label)
-    ax.fill_between(counts, table["lower"], table["upper"], color=COLORS[0], alpha=0.15, lw=0)
+    ax.fill_between(counts, table["lower"], table["upper"], color=own, alpha=0.15, lw=0)
     if now.support == "pool":
         larger = forecast.at([(n, max(_MORE_ROWS * n_rows - n, 0)) for n in counts])["radius"]
         label = rf"$\delta^*$, with {_MORE_ROWS} times the rows"
-        ax.plot(counts, larger, color=COLORS[1], linestyle="--", label=label)
-    ax.plot(now.n_labeled, now.radius, "o", color=COLORS[0], label=f"Now: {now.radius:.3g}")
-    ax.plot([], [], color="black", linestyle="--", label="Extrapolated")
+        ax.plot(counts, larger, color=next_color(ax), linestyle="--", label=label)
+    ax.plot(now.n_labeled, now.radius, "o", color=own, label=f"Now: {now.radius:.3g}")
+    ax.plot([], [], color=ink(), linestyle="--", label="Extrapolated")
     if table["radius"].notna().any():
         ax.set_yscale("log")
         if np.ptp(np.log10(ax.get_ylim())) < 3:  # Powers of ten alone would be too few to read by.

@@ -4,11 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from scipy import stats
 
 import rwp
+from rwp.data.sample import as_sample
 from rwp.radius.forecast import ladder
-from rwp.radius.forecast.futures import draw_futures
+from rwp.radius.forecast.futures import Future, draw_futures
 from rwp.radius.forecast.pool_effect import PoolEffect, distinct_share, faded
 from rwp.radius.forecast.surface import Surface
 from rwp.radius.prior import chance_of_signal
@@ -175,6 +177,26 @@ def test_the_plot_is_solid_only_within_the_rows_at_hand(forecast):
     counts, radii = lines[r"$\delta^*$, labeling the 600 rows at hand"].get_data()
     assert 550 < counts.max() <= 600
     np.testing.assert_allclose(radii, forecast.at([(n, 600 - n) for n in counts])["radius"])
+
+
+def test_the_plot_takes_the_colours_of_a_users_axes(forecast):
+    ax = Figure().subplots()
+    ax.set_prop_cycle(color=["m", "y"])
+    colors = [line.get_color() for line in rwp.plot_forecast(forecast, ax=ax).lines]
+    assert colors[2:6] == ["m", "m", "y", "m"]
+
+
+def test_a_thinned_pool_keeps_rare_categories_and_is_otherwise_the_first_rows():
+    X, y = MODEL.sample(10, 100, rng=0)
+
+    def thinned(X):
+        return Future(as_sample(X, y, classification=False), np.arange(100), y[:10]).at(10, 30).X
+
+    np.testing.assert_array_equal(thinned(X), X[:30])
+    rows = thinned(np.column_stack([X, np.eye(100)[:, [29, 60, 99]]]))
+    np.testing.assert_array_equal(rows[:10, :-3], X[:10])
+    assert len(rows) == 30
+    assert rows[:, -3:].sum(axis=0).tolist() == [1, 1, 1]
 
 
 @pytest.mark.usefixtures("few_futures")

@@ -25,8 +25,11 @@ class Future:
     y: np.ndarray
 
     def at(self, n_labeled: int, n_rows: int) -> Sample:
-        """Return the first ``n_rows`` rows, of which the first ``n_labeled`` have labels."""
-        sample, rows = self.sample, np.resize(self.order, max(n_labeled, n_rows))
+        """Return ``n_rows`` rows, of which the first ``n_labeled`` in the order have labels."""
+        sample, order = self.sample, self.order
+        if n_labeled < n_rows < len(order):
+            order = np.append(order[:n_labeled], _rare_first(sample.X, order[n_labeled:]))
+        rows = np.resize(order, max(n_labeled, n_rows))
         return replace(
             sample,
             X=sample.X[rows],
@@ -35,6 +38,16 @@ class Future:
             coordinates=None if sample.coordinates is None else sample.coordinates[rows],
             origin=None,
         )
+
+
+def _rare_first(X: np.ndarray, pool: np.ndarray) -> np.ndarray:
+    """Bring forward the first row in which each feature varies, so that thinning keeps it.
+
+    A category's first row lowers the profile much, but only once. A thinned pool without it would
+    pass that off as a gain that further rows repeat. Continuous features leave the order alone.
+    """
+    firsts = np.union1d(0, (X[pool] != X[pool[0]]).argmax(axis=0))
+    return np.append(pool[firsts], np.delete(pool, firsts))
 
 
 def draw_futures(
