@@ -90,13 +90,16 @@ def new_figure(
     size: tuple[float, float] | None = None,
     sharex: Any = False,
     sharey: Any = False,
+    height_ratios: Sequence[float] | None = None,
 ) -> tuple[Figure, list[Axes]]:
     """Return a figure, which needs no display, and its axes row by row. ``size`` is in inches."""
     if size is None and not _is_default("figure.figsize"):
         size = tuple(matplotlib.rcParams["figure.figsize"])
     size = size or ((4.8, 3.5 * rows) if columns == 1 else (7.2, 0.4 + 2.7 * rows))
     figure = Figure(figsize=size, layout="constrained")
-    grid = figure.subplots(rows, columns, sharex=sharex, sharey=sharey, squeeze=False)
+    grid = figure.subplots(
+        rows, columns, sharex=sharex, sharey=sharey, squeeze=False, height_ratios=height_ratios
+    )
     return figure, list(grid.flat)
 
 

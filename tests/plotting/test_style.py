@@ -47,6 +47,11 @@ def test_saved_files_repeat_and_have_no_type_3_font(tmp_path):
     assert b"DejaVuSerif" in pdf
 
 
+def test_rows_of_panels_may_differ_in_height():
+    _, (upper, lower) = new_figure(2, 1, height_ratios=(3, 2))
+    assert round(upper.get_position().height / lower.get_position().height, 6) == 1.5
+
+
 def test_panels_are_lettered_once():
     figure, (first, second) = new_figure(1, 2)
     second.set_title("Size")
