@@ -60,7 +60,9 @@ def coverage(
     from rwp.plotting.style import save_figure
 
     study.protect_population(source, out, ["coverage"])
-    model, name = source.load(form, settings["loss"], settings["fit_intercept"])
+    model, name = source.load(
+        form, settings["loss"], settings["fit_intercept"], has_dimension=dim is not None
+    )
     if callable(model):
         model = model(dim or _DIMENSION)
     elif dim is not None:

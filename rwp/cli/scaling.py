@@ -24,7 +24,7 @@ _TABLES = ("quantiles", "exponents")
     "--intercept/--no-intercept",
     "fit_intercept",
     default=None,
-    help="Refit an intercept in each sample; by default only for a table, or a model with one.",
+    help="Refit an intercept in each sample; by default for a table, or a model that needs one.",
 )
 @study.study_options
 def scaling(
@@ -41,7 +41,12 @@ def scaling(
     from rwp.plotting.style import save_figure
 
     study.protect_population(source, out, _TABLES)
-    model, name = source.load(form, settings["loss"], settings["fit_intercept"])
+    model, name = source.load(
+        form,
+        settings["loss"],
+        settings["fit_intercept"],
+        has_dimension=settings["dims"] is not None,
+    )
     for key in ("replications", "gamma", "confidence_level"):
         if len(settings[key]) == 1:
             (settings[key],) = settings[key]

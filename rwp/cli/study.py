@@ -21,7 +21,7 @@ from rwp.io.format import Format
 # The library's registry needs NumPy, so its names are repeated here. A test compares them.
 MODELS = (
     *("gaussian", "uniform", "correlated", "heavy-tailed", "heteroscedastic", "manifold"),
-    "logistic",
+    *("logistic", "poisson"),
 )
 
 
@@ -58,7 +58,9 @@ class Population:
     standardize: bool
     ridge: float
 
-    def load(self, form: Format, loss: str | None, fit_intercept: bool | None) -> tuple[Any, str]:
+    def load(
+        self, form: Format, loss: str | None, fit_intercept: bool | None, *, has_dimension: bool
+    ) -> tuple[Any, str]:
         """Return a model or a function from a dimension to one, and its name for the tables."""
         from rwp.montecarlo import populations
 
@@ -74,7 +76,7 @@ class Population:
         if described or not self.standardize or form != Format():
             raise click.UsageError("The options that describe a table need --population FILE.")
         name = self.model or populations.usual_model(loss)
-        return populations.MODELS.get(name) or _imported(name), name
+        return populations.MODELS.get(name) or _imported(name, has_dimension), name
 
     def _table(self, form: Format, loss: str | None, fit_intercept: bool) -> Any:
         from rwp.cli.dataset import load_dataset
@@ -100,8 +102,8 @@ class Population:
         )
 
 
-def _imported(name: str) -> Any:
-    """Return what ``module:factory`` names. A factory without parameters is called."""
+def _imported(name: str, has_dimension: bool) -> Any:
+    """Return what ``module:factory`` names, or its model if it is to be called with nothing."""
     from rwp.models.base import check_model
 
     if not (parts := re.fullmatch(r"(\w+(?:\.\w+)*):(\w+)", name)):
@@ -117,9 +119,25 @@ def _imported(name: str) -> Any:
             f"Cannot load --model {name}: {error}. Name a module in this folder or on PYTHONPATH, "
             "without .py, and a function in it."
         ) from error
-    if callable(found) and not inspect.signature(found).parameters:
-        found = found()
-    return found if callable(found) else check_model(found)
+    if not callable(found):
+        return check_model(found)
+    # An optional parameter need not be the dimension, so it gets only one that the user gave.
+    if _takes(found, 1) and (has_dimension or not _takes(found, 0)):
+        return found
+    if not _takes(found, 0):
+        raise click.UsageError(
+            f"--model {name} takes {inspect.signature(found)}. Name a function of the dimension "
+            "alone, or of nothing."
+        )
+    return made if callable(made := found()) else check_model(made)
+
+
+def _takes(function: Callable[..., Any], count: int) -> bool:
+    try:
+        inspect.signature(function).bind(*range(count))
+    except TypeError:
+        return False
+    return True
 
 
 _population_options = options._group(
@@ -129,7 +147,7 @@ _population_options = options._group(
         "--model",
         metavar="NAME",
         help=f"One of {', '.join(MODELS)}; or module:factory, a function of the dimension or of "
-        "nothing that returns a data model.  [default: gaussian, or logistic for that loss]",
+        "nothing that returns a data model.  [default: gaussian, logistic or poisson, by the loss]",
     ),
     click.option(
         "--population",

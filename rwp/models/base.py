@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rwp._checks import check_choice, check_count
-from rwp.losses import LOSSES
+from rwp._checks import check_count
+from rwp.losses import as_loss, require_differentiable
 
 Seed = int | np.random.SeedSequence | np.random.Generator | None
 
@@ -25,7 +25,7 @@ class DataModel(ABC):
     ----------
     coef : tuple of float
         The true coefficients β*.
-    loss : {"squared", "logistic"}
+    loss : {"squared", "huber", "poisson", "logistic"} or Loss
     ridge : float
         The weight of ‖coef‖² / 2 that is added to the loss. It is 0 unless the model says so.
     intrinsic_dimension : int
@@ -38,7 +38,7 @@ class DataModel(ABC):
     """
 
     coef: Any
-    loss: str = "squared"
+    loss: Any = "squared"
     ridge: float = 0.0
     intrinsic_dimension: Any
 
@@ -106,7 +106,7 @@ class CustomModel(DataModel):
         Classes are 0 and 1, or −1 and +1.
     density : callable, optional
         ``density(X)`` returns the density of x at each row.
-    loss : {"squared", "logistic"}
+    loss : {"squared", "huber", "poisson", "logistic"} or Loss
     intrinsic_dimension : int, optional
         Below d if x lies on a manifold. ``density`` is then per unit of the manifold's volume.
     tangent_basis : callable, optional
@@ -127,13 +127,13 @@ class CustomModel(DataModel):
     sampler: Callable[[int, np.random.Generator], tuple[ArrayLike, ArrayLike]]
     density: Callable[[np.ndarray], ArrayLike] | None = None
     _: KW_ONLY
-    loss: str = "squared"
+    loss: Any = "squared"
     intrinsic_dimension: int | None = None
     tangent_basis: Callable[[np.ndarray], ArrayLike] | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_choice("loss", self.loss, {name: LOSSES[name] for name in ("squared", "logistic")})
+        require_differentiable(as_loss(self.loss))
         for name in ("sampler", "density", "tangent_basis"):
             function = getattr(self, name)
             if not callable(function) and (function is not None or name == "sampler"):
@@ -145,7 +145,7 @@ class CustomModel(DataModel):
             raise ValueError("sampler(size, rng) must return the pair (X, y).")
         X = _returned("sampler's X", drawn[0], (size, self.n_features))
         y = _returned("sampler's y", drawn[1], (size,))
-        if self.loss == "logistic":
+        if as_loss(self.loss).classification:
             if not (np.isin(y, (0, 1)).all() or np.isin(y, (-1, 1)).all()):
                 raise ValueError(
                     "sampler's y must be 0 and 1, or −1 and +1, for the logistic loss."

@@ -30,7 +30,7 @@ class EmpiricalModel(DataModel):
     X : array-like of shape (N, d)
     y : array-like of shape (N,)
         A label for every row. Of two classes, the greater becomes 1 and the other 0.
-    loss : {"squared", "huber", "logistic"} or Loss
+    loss : {"squared", "huber", "poisson", "logistic"} or Loss
     ridge : float
         Adds ridge/2 · ‖coef‖² to the mean loss. Separable classes need one.
     fit_intercept : bool

@@ -284,6 +284,31 @@ class LogisticModel(DataModel):
         return _log_normal_density(X)
 
 
+@documented
+@dataclass(frozen=True)
+class PoissonModel(DataModel):
+    """Standard normal x, and a Poisson count y with mean exp(coef · x).
+
+    Parameters
+    ----------
+    {true_coef}
+
+    Examples
+    --------
+    >>> X, y = PoissonModel([0.5, -0.5]).sample(100, 300, rng=0)
+    """
+
+    coef: ArrayLike
+    loss = "poisson"
+
+    def draw(self, size: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        X = rng.standard_normal((size, self.n_features))
+        return X, rng.poisson(np.exp(X @ np.asarray(self.coef))).astype(float)
+
+    def log_density(self, X: np.ndarray) -> np.ndarray:
+        return _log_normal_density(X)
+
+
 def _log_normal_density(X: np.ndarray) -> np.ndarray:
     return -(np.einsum("ij,ij->i", X, X) + X.shape[1] * np.log(2 * np.pi)) / 2
 

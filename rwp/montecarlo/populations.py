@@ -39,12 +39,16 @@ MODELS: dict[str, Callable[[int], DataModel]] = {
     "heteroscedastic": lambda d: synthetic.HeteroscedasticLinearModel(unit_coef(d)),
     "manifold": manifold_model,
     "logistic": lambda d: synthetic.LogisticModel(unit_coef(d)),
+    "poisson": lambda d: synthetic.PoissonModel(unit_coef(d)),
 }
 
 
 def usual_model(loss: str | Loss | None) -> str:
     """Return the name of the model for a user who gives none."""
-    return "logistic" if loss is not None and as_loss(loss).classification else "gaussian"
+    wanted = as_loss("squared" if loss is None else loss)
+    if wanted.classification:
+        return "logistic"
+    return "poisson" if wanted == as_loss("poisson") else "gaussian"
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from rwp._report import Summary
 from rwp.costs import CostLike, NormCost
 from rwp.losses import Loss, as_loss
 from rwp.models.base import DataModel
+from rwp.models.empirical import EmpiricalModel
 from rwp.montecarlo.estimates import estimate_quantile, estimate_share
 from rwp.montecarlo.exponents import fit_power_law
 from rwp.montecarlo.populations import MODELS, adapted, table_notes, usual_model
@@ -41,6 +42,10 @@ MAX_DIMENSION = 200
 DIMS = (1, 2, 3, 5)
 LAWS = {"finite_law": True, "limit_law": False}
 _INTERCEPT_NOTE = "The model has an intercept, which is refitted in each sample and not tested."
+_THEOREM_NOTE = (
+    "Theorem 6.1 is proved for the squared loss and features with a density. Its exponent is shown "
+    "for comparison only."
+)
 _TITLES = {
     "exponents": "Exponent a in: quantile of R_n ∝ n^(-a), with 95% intervals",
     "quantiles": "Quantiles of R_n at the true coefficients, with 95% intervals",
@@ -144,14 +149,16 @@ def scaling_study(
         The level of the quantile, 1 − α. All levels are read from the same draws.
     model : str, DataModel or callable, optional
         "gaussian" (the default for regression), "uniform", "correlated", "heavy-tailed",
-        "heteroscedastic", "manifold" or "logistic", each with ‖β*‖ = 1; a model, such as an
-        `EmpiricalModel` of a table; or a function from an entry of ``dims`` to a model.
+        "heteroscedastic", "manifold", or "logistic" or "poisson" (the defaults for those losses),
+        each with ‖β*‖ = 1; a model, such as an `EmpiricalModel` of a table; or a function from an
+        entry of ``dims`` to a model.
     loss : str or Loss, optional
         A differentiable loss; by default the model's own. A table is refitted under it. Any other
         model is refused unless its ``coef`` is the best under this loss too.
     {cost, support}
     fit_intercept : bool, optional
-        Whether each sample refits an intercept. By default it does if the model has one.
+        Whether each sample refits an intercept. By default it does for a table, and for a model
+        whose ``coef`` solves its equation only with one. With centred features, ask for it.
     {seed, workers, scheduler, checkpoint, progress}
 
     Returns
@@ -195,9 +202,11 @@ def scaling_study(
         settings[d] = settings_of(each, problem, seed)
         notes[d] = [_INTERCEPT_NOTE] * problem.fit_intercept + list(problem.radius_notes)
         notes[d] += table_notes(each, largest[1])
+        in_theorem = support == "pool" and problem.cost == THEOREM_COST
+        if in_theorem and (isinstance(each, EmpiricalModel) or problem.loss != as_loss("squared")):
+            notes[d].append(_THEOREM_NOTE)
         kind = InterceptCell if problem.fit_intercept else ProfileCell
         cells |= {(d, n): kind(each, n) for n in sizes}
-    in_theorem = support == "pool" and problem.cost == THEOREM_COST
     pool_matters = support == "pool" or not isinstance(problem.cost, NormCost)
     drawn_at = {each: each if pool_matters else 1.0 for each in gammas}
 

@@ -43,6 +43,14 @@ def test_a_second_level_joins_the_first_for_a_users_model(tmp_path):
     assert r"own\_models:make" in (tmp_path / "out" / "exponents.tex").read_text()
 
 
+def test_a_factorys_optional_parameter_is_not_taken_for_the_dimension(tmp_path):
+    code = "import rwp\ndef make(d=4):\n    return rwp.UniformLinearModel([1.0] * d)\n"
+    (tmp_path / "optional_models.py").write_text(code)
+    for option, dims in ("", [4]), ("--dims 1,2", [1, 2]):
+        assert run(SCALING + f"--model optional_models:make {option}").exit_code == 0
+        assert pd.read_csv("out/exponents.csv")["d"].tolist() == dims
+
+
 def test_a_tables_coverage_is_the_same_resumed_on_two_workers(tmp_path):
     words = COVERAGE + "--population full.csv --target y --support free "
     assert "holds most of the table" in run(words + "--out whole").stdout
@@ -63,6 +71,7 @@ def test_a_tables_coverage_is_the_same_resumed_on_two_workers(tmp_path):
         (SCALING + "--model normal", "one of gaussian"),
         (SCALING + "--model absent:make", "Cannot load"),
         (SCALING + "--model math:pi", "data model"),
+        (SCALING + "--model math:copysign", "of the dimension alone"),
         (SCALING + "--gamma 2,nan", "--gamma must"),
         (SCALING + "--loss absolute", "differentiable"),
         (SCALING + "--cost graph", "free"),

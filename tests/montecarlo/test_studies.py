@@ -145,3 +145,18 @@ def test_latex_compiles_without_packages(latex, tmp_path):
     (tmp_path / "tables.tex").write_text(document, encoding="utf-8")
     words = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "tables.tex"]
     assert subprocess.run(words, cwd=tmp_path, capture_output=True).returncode == 0
+
+
+def test_counts_have_a_model_by_default_and_the_theorem_is_only_a_comparison():
+    shipped = rwp.scaling_study(2, 20, loss="poisson", replications=2)
+    model = shipped.draws.cells[0].model
+    X, y = model.draw(20_000, np.random.default_rng(0))
+    means = np.exp(X @ model.coef)
+    assert abs(np.sum(y - means)) < 4 * np.sqrt(means.sum())
+    own = rwp.CustomModel(model.coef, model.draw, loss="poisson")
+    for result in shipped, rwp.scaling_study(sizes=20, model=own, replications=2):
+        assert result.exponents["loss"].tolist() == ["poisson"]
+        assert "comparison only" in result.summary()
+    assert (
+        "comparison" not in rwp.scaling_study(1, 20, fit_intercept=True, replications=2).summary()
+    )
