@@ -45,6 +45,7 @@ from .models.synthetic import HeavyTailedLinearModel as HeavyTailedLinearModel
 from .models.synthetic import HeteroscedasticLinearModel as HeteroscedasticLinearModel
 from .models.synthetic import LogisticModel as LogisticModel
 from .models.synthetic import ManifoldLinearModel as ManifoldLinearModel
+from .models.synthetic import PoissonModel as PoissonModel
 from .models.synthetic import UniformLinearModel as UniformLinearModel
 from .montecarlo.coverage import CoverageResult as CoverageResult
 from .montecarlo.coverage import coverage_study as coverage_study

@@ -121,7 +121,7 @@ def find_intervals(request: Request, confidence_level: float) -> "pd.DataFrame":
         notes.append(
             "An infinite end means that the rows offer no moves that make some plausible values "
             "the best fit, or that the labels do not bound the coefficient. Label more rows; "
-            "forecast_radius says how many."
+            "`rwp plan` or forecast_radius says how many."
         )
     index = pd.Index(sample.names or range(d), name="feature")
     frame = pd.DataFrame(table, index, ["coef", "lower", "upper", "pvalue"])
