@@ -69,7 +69,7 @@ def _laplace(prior: np.ndarray, labels: Labels) -> Posteriors:
         fit = fit_weighted(loss, Z, y, weights, theta, penalty=penalty, tol=1e-2)
         theta, misfit = fit.theta + fit.step, fit.value + max(fit.lower, 0.0)
         if not loss.classification:
-            misfit = _freedom(labels) * np.log(misfit + 1e-14)
+            misfit = _dispersed(misfit, labels)
         rows = Z * np.sqrt(weights * loss.curvature(y, Z @ theta))[:, None]
         complexity = np.linalg.slogdet(rows.T @ rows + penalty)[1] - np.log(precision).sum()
         log_weights.append(log_hyperprior(variance) - (misfit + complexity) / 2)
@@ -78,6 +78,18 @@ def _laplace(prior: np.ndarray, labels: Labels) -> Posteriors:
             break
     thetas = np.array(modes)
     return Posteriors(np.array(log_weights), thetas[:, :-1] @ axes.T, thetas[:, -1])
+
+
+def _dispersed(deviance: float, counts: Labels) -> float:
+    """Return −2 log likelihood, but for a constant, at the best dispersion.
+
+    A line can fit zeros exactly by chance. So beside zeros the dispersion is at least Poisson's,
+    with the least count as the unit.
+    """
+    y, weights, _ = counts
+    least = 0.0 if y.all() else (weights.sum() - 1) * y[y > 0].min()
+    total = max(deviance, least) + 1e-14
+    return _freedom(counts) * (np.log(total) - max(least - deviance, 0.0) / total)
 
 
 def _freedom(counts: Labels) -> float:

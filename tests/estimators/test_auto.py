@@ -279,3 +279,11 @@ def test_one_heavy_row_does_not_hide_the_signal_of_the_others():
     weights = np.where(np.arange(len(y)) == 0, 100, 1)
     model = rwp.SSLDRORegressor().fit(X, y, sample_weight=weights)
     assert np.var(linear(model, X) - signal) < signal.var() / 4
+
+
+@pytest.mark.parametrize("n_events", [1, 2])
+def test_a_few_events_among_zeros_are_not_taken_for_signal(n_events):
+    X = np.random.default_rng(0).normal(size=(300, 12))
+    y = np.where(np.arange(300) < 40, np.arange(300) < n_events, np.nan)
+    means = rwp.SSLDRORegressor(loss="poisson").fit(X, y).predict(X)
+    assert np.log(means).std() < 1
