@@ -104,9 +104,11 @@ class FitProgram:
         if found.status != "stopped":
             return found
         # Tangents are slower than Newton steps, but no shape of the loss can mislead them.
-        self._curved, rounds, gap = False, found.n_iter, 0.01 * abs(found.value)
-        found = self._run(found.x, found.working_set, gap, tol, max(max_iter - rounds, 1))
-        found.n_iter += rounds
+        self._curved, first, gap = False, found, 0.01 * abs(found.value)
+        found = self._run(first.x, first.working_set, gap, tol, max(max_iter - first.n_iter, 1))
+        found.n_iter += first.n_iter
+        if found.status != "optimal" and found.plan.bound < first.plan.bound <= found.value:
+            found.plan = first.plan
         return found
 
     def _run(
