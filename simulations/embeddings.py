@@ -36,7 +36,7 @@ def score_split(cell: tuple, rng: np.random.Generator, *, folder: Path) -> dict[
             classifier.fit(rows, (classes[train] + hidden)[:count])
             scores[f"{who} seconds"] = time.process_time() - started
             regressor.fit(rows, (numbers[train] + hidden)[:count])
-        scores[f"{who} accuracy"] = classifier.score(X[test], classes[test])
+        scores[f"{who} accuracy"] = np.mean(classifier.predict(X[test]) == classes[test])
         scores[f"{who} log-loss"] = log_loss(classes[test], classifier.predict_proba(X[test]))
         scores[f"{who} squared"] = np.mean((regressor.predict(X[test]) - numbers[test]) ** 2)
     return scores

@@ -20,8 +20,8 @@ from simulations.ratios import geometric_means, paired_ratio
 LABELS = {"regression": 60, "two classes": 60, "more classes": 100, "counts": 100}
 POOL = 600
 METHODS = {"default": "Default", "no_pool": "Default without the pool", "radius_0": "Radius 0"}
-# The tables that showed the faults are measured too, but kept out of the means.
-KNOWN = ("mlc_churn: churn", "hpc_data: class", "NMES1988: visits")
+# Tables that showed a fault, and so shaped the rule, are measured but kept out of the means.
+KNOWN = ("mlc_churn: churn", "hpc_data: class", "NMES1988: visits", "RiceFarms: log goutput")
 
 
 def _peer(task: str, X: np.ndarray, y: np.ndarray) -> Any:

@@ -124,7 +124,9 @@ def minimize(
             weight, target = min(weight, goal), 0.0
         if target <= 10 * goal:
             # A finer gap leaves less mass to trim, and a coarser one less rounding in the plan.
-            target = goal * (0.03 if attempts < 2 else (0.3, 0.1, 1.0, 1e-4)[attempts % 4])
+            target = goal * (0.03 if attempts < 2 else (0.3, 0.1, 1.0)[attempts % 3])
+            if attempts > 2 and tol > TOL:  # Far above rounding, a finer gap can only help.
+                target *= TOL / tol
         damping = weight / program.lengths(best.x) ** 2
         # At a tiny gap, rounding hides nearly flat directions. If the bounds have failed to meet
         # there, start again from a wide gap. That can drift along a flat one, so not every time.

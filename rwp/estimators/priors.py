@@ -10,19 +10,17 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import ndtri
 
-from rwp.data.units import shares_below, standardize, whiten
+from rwp.data.units import shares_below, standardize
 from rwp.estimators.posteriors import principal_axes
 
 _MAX_LANDMARKS = 50
-# Of a standardised feature's. Along such an axis the priors expect next to no signal.
-_MINOR_VARIANCE = 0.01
 
 
 class Priors:
-    """The priors on standardised ``X``: three linear ones, and a ``curved`` one if asked."""
+    """The priors on standardised ``X``: three on its ``linear`` part, and a ``curved`` one."""
 
-    def __init__(self, X: np.ndarray, n: int, *, curved: bool) -> None:
-        self._X, self._n, self._curved = X, n, curved
+    def __init__(self, X: np.ndarray, linear: np.ndarray, n: int, *, curved: bool) -> None:
+        self._linear, self._n, self._curved = linear, n, curved
         shares = shares_below(X)
         self.ranks = standardize(shares)[0]
         if curved:
@@ -31,7 +29,7 @@ class Priors:
 
     def with_variances(self, variances: np.ndarray) -> Iterator[np.ndarray]:
         """Yield the priors under which the features share a variance of 1 in this way."""
-        yield from linear_priors(self._X * np.sqrt(variances))
+        yield from linear_priors(self._linear * np.sqrt(variances))
         if self._curved:
             rough = _kernel_features(self.ranks * variances / 1.15, self._n)  # 1.15: the mean gap.
             yield np.hstack([self._tamed * np.sqrt(0.7 * variances), np.sqrt(0.5) * rough])
@@ -79,18 +77,6 @@ def variety(X: np.ndarray) -> np.ndarray:
     firsts = np.flatnonzero(starts[tied])
     shares = np.diff(firsts, append=len(tied) * len(X)) / len(X)
     return 1 - np.bincount(tied[firsts // len(X)], shares**3, len(ordered))
-
-
-def minor_components(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the principal components of standardised ``X`` that barely vary, and their variances.
-
-    The components are scaled to variance 1. An end time less a start time is one.
-    """
-    # Whitening keeps the digits of axes that `principal_axes` would lose in XᵀX.
-    design = whiten(X, intercept=False)
-    _, lengths, rotation = np.linalg.svd(design.basis, full_matrices=False)
-    minor = lengths**-2 < _MINOR_VARIANCE
-    return design.Z @ rotation[minor].T, lengths[minor] ** -2
 
 
 def spread_sample(X: np.ndarray, count: int) -> np.ndarray:

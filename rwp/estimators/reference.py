@@ -9,15 +9,14 @@ from dataclasses import dataclass, replace
 from math import isqrt
 
 import numpy as np
-from scipy.special import expit, logsumexp, softmax
+from scipy.special import expit, softmax
 
-from rwp._solvers.newton import best_constant, fit_weighted
+from rwp._solvers.newton import WeightedFit, best_constant, fit_weighted
 from rwp.data.units import standardize, whiten
+from rwp.estimators.minor import with_minor_components
 from rwp.estimators.posteriors import Labels, posteriors
 from rwp.estimators.priors import (
     Priors,
-    linear_priors,
-    minor_components,
     spread_sample,
     variety,
     wide_priors,
@@ -31,7 +30,6 @@ _POOL_ROWS_PER_LABEL = 4
 _MAX_LABELS_FOR_CURVES = 5000
 # Past this many features, and two for each label, only the simplest priors repay their time.
 _WIDE = 100
-_CLEAR = 2.0  # In log posterior weight: a Bayes factor of 7.
 
 
 class _CrossEntropy(LogisticLoss):
@@ -131,10 +129,10 @@ def fit_reference(problem: Problem, classes: np.ndarray | None = None) -> Refere
         slope = _project(given @ coef[:, None], mean, judge, intercept)
         return Reference(given, mean, judge, slope * coef)
 
-    X, least_variance = _with_minor_components(X, labels)
+    X, linear, least_variance = with_minor_components(X, labels)
     # On the labeled rows a curve follows the noise, so only a pool can show what it is worth.
     curved = len(pool) >= max(n, 2 * d) and n <= _MAX_LABELS_FOR_CURVES
-    priors, plain = Priors(X, n, curved=curved), variety(X)
+    priors, plain = Priors(X, linear, n, curved=curved), variety(X)
     # Learned variances have seen the labels, so their evidence cannot be set against the others'.
     means = [
         _average(priors.with_variances(variances / variances.sum()), labels)[0]
@@ -168,9 +166,19 @@ def _project(
     start, mass = np.zeros(design.Z.shape[1]), np.full(len(X), 1 / len(X))
     if intercept and not loss.classification:
         start[-1] = best_constant(loss, mean)
-    slight = 1e-4 if loss.classification else 1e-6 * loss.curvature(mean, design.Z @ start)[0]
-    penalty = design.penalty(float(slight) * least_variance)
-    fit = fit_weighted(loss, design.Z, mean, mass, start, penalty=penalty, tol=1e-6)
+
+    def nearest(ridge: float) -> WeightedFit:
+        penalty = design.penalty(ridge * least_variance)
+        return fit_weighted(loss, design.Z, mean, mass, start, penalty=penalty, tol=1e-6)
+
+    if loss.classification:
+        fit = nearest(1e-4)
+    else:
+        flat = design.Z @ start
+        stiffness, spread = float(loss.curvature(mean, flat)[0]), mass @ loss.value(mean, flat)
+        # What no line can follow is noise, which must not be chased along a near identity.
+        unexplained = nearest(1e-6 * stiffness).value / (float(spread) or 1.0)
+        fit = nearest(stiffness * max(unexplained / len(X), 1e-6))
     return design.to_user(fit.theta + fit.step)[0] / scale
 
 
@@ -210,23 +218,3 @@ def _wide_average(X: np.ndarray, labels: Labels) -> tuple[np.ndarray, np.ndarray
             mean += share * own
             coef += share * sum(map(np.matmul, bases, parts))
     return mean, coef
-
-
-def _with_minor_components(X: np.ndarray, labels: Labels) -> tuple[np.ndarray, float]:
-    """Add the `minor_components` as features if the labels clearly ask for them.
-
-    Return also their least variance, or 1. Mostly they are noise, and would dilute every prior.
-    """
-    components, variances = minor_components(X)
-    if not len(variances):
-        return X, 1.0
-
-    as_numbers = labels._replace(loss=SquaredLoss())  # Much faster, and as good for this choice.
-
-    def evidence(features: np.ndarray) -> float:
-        linear = linear_priors(features / np.sqrt(features.shape[1]))
-        fits = (posteriors(prior[: len(labels.y)], as_numbers) for prior in linear)
-        return float(logsumexp(np.concatenate([fit.log_weights for fit in fits])))
-
-    extended = np.hstack([X, components])
-    return (extended, variances.min()) if evidence(extended) > evidence(X) + _CLEAR else (X, 1.0)

@@ -287,3 +287,16 @@ def test_a_few_events_among_zeros_are_not_taken_for_signal(n_events):
     y = np.where(np.arange(300) < 40, np.arange(300) < n_events, np.nan)
     means = rwp.SSLDRORegressor(loss="poisson").fit(X, y).predict(X)
     assert np.log(means).std() < 1
+
+
+@pytest.mark.parametrize("row", [0, 100])
+def test_a_total_that_is_off_in_one_row_gets_no_huge_coefficients(row):
+    rng = np.random.default_rng(0)
+    parts = rng.lognormal(size=(400, 2))
+    parts[row] = 30.0
+    X = np.column_stack([parts, parts.sum(axis=1)])
+    X[row, 2] += 0.02
+    y = np.where(np.arange(400) < 60, np.log(X[:, 2]) + 0.1 * rng.normal(size=400), np.nan)
+    model = rwp.SSLDRORegressor(screen=False).fit(X, y)
+    # So large an error in one cell moves the true mean by less than 1.
+    assert abs(np.diff(model.predict([[1.0, 1.0, 2.0], [1.0, 1.0, 3.0]]))[0]) < 1
