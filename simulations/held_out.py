@@ -71,7 +71,7 @@ def compute(run: Run) -> Tables:
 
 
 def draw(tables: Tables) -> dict[str, Figure]:
-    figure, axes = new_figure(2, 2, size=(8.4, 6.2), height_ratios=(3, 2))
+    figure, axes = new_figure(2, 2, size=(8.4, 6.2), height_ratios=(3, 2), sharex=True)
     means = tables["means"].assign(name="Geometric mean")
     sets = pd.concat([tables["sets"].query("held_out"), means])
     for ax, task in zip(axes, LABELS, strict=True):
