@@ -44,8 +44,8 @@ def _data(n: int, n_rows: int, kind: str = "Gaussian") -> tuple[np.ndarray, np.n
     return X, y
 
 
-def _command(file: Path, radius: object) -> None:
-    words = ["fit", str(file), "--target", "y", "--radius", str(radius)]
+def _command(name: str, file: Path, *options: object) -> None:
+    words = [name, str(file), "--target", "y", *map(str, options)]
     if (result := CliRunner().invoke(main, words)).exit_code:
         raise AssertionError(result.output)
 
@@ -58,7 +58,7 @@ def cases(n: int, n_rows: int, folder: Path) -> Iterator[tuple[str, Callable[[],
     for radius in (1e-9, 1e9):
         yield f"radius {radius:g}", partial(rwp.solve, X, y, radius)
     for name, loss in list(LOSSES.items())[1:]:
-        target = np.sign(y) if loss.classification else y
+        target = np.sign(y) if loss.classification else _counts(y) if loss.link == "log" else y
         yield f"{name} loss", partial(rwp.solve, X, target, 0.1, loss=name)
     for name in list(COSTS)[1:]:
         yield f"{name} cost", partial(rwp.solve, X, y, 0.1, cost=name)
@@ -68,7 +68,37 @@ def cases(n: int, n_rows: int, folder: Path) -> Iterator[tuple[str, Callable[[],
     pd.DataFrame(X).add_prefix("x").assign(y=y).to_csv(file, index=False)
     for radius in (0.1, "auto", "cv", "rwp"):
         yield f"estimator, radius {radius}", partial(rwp.SSLDRORegressor(radius).fit, X, y)
-        yield f"command, radius {radius}", partial(_command, file, radius)
+        yield f"command, radius {radius}", partial(_command, "fit", file, "--radius", radius)
+    yield from _other_jobs(X, y, file)
+
+
+def _other_jobs(
+    X: np.ndarray, y: np.ndarray, file: Path
+) -> Iterator[tuple[str, Callable[[], object]]]:
+    weights, guesses = np.exp(X[:, 0] / 2), np.tanh(X.sum(axis=1))
+    yield "weights", partial(rwp.solve, X, y, 0.1, sample_weight=weights)
+    yield "estimator, counts", partial(rwp.SSLDRORegressor(loss="poisson").fit, X, _counts(y))
+    yield "estimator, 4 classes", partial(rwp.SSLDROClassifier().fit, X, np.clip(y // 1 + 2, 0, 3))
+    frame = pd.DataFrame(X).add_prefix("x").assign(kind=np.where(X[:, 0] > 1, "high", "low"))
+    yield "estimator, a frame with text", partial(rwp.SSLDRORegressor().fit, frame, y)
+    mean = partial(rwp.wasserstein_profile, equation=lambda X, y, theta: X - theta)
+    yield "profile of an equation", partial(mean, X, 0 * y, np.zeros(DIMENSION))
+    yield "intervals", partial(rwp.confidence_intervals, X, y, rng=0)
+    yield "forecast", partial(rwp.forecast_radius, X, y, rng=0)
+    yield "command, plan", partial(_command, "plan", file)
+    yield "evaluate", partial(rwp.evaluate, X, y, rng=0)
+    yield "command, evaluate", partial(_command, "evaluate", file)
+    yield (
+        "worst case of predictions",
+        partial(rwp.worst_case_loss, X, y, radius=0.1, predictions=guesses),
+    )
+    audited = file.with_name("audited.csv")
+    pd.DataFrame(X).add_prefix("x").assign(y=y, guess=guesses).to_csv(audited, index=False)
+    yield "command, audit", partial(_command, "audit", audited, "--predictions", "guess")
+
+
+def _counts(y: np.ndarray) -> np.ndarray:
+    return np.floor(np.exp(y / 2))
 
 
 def run() -> None:
