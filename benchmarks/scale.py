@@ -158,6 +158,7 @@ def graph_cost(_: Path | None) -> Iterator[Comparison]:
         paths = dijkstra(kneighbors_graph(X, 10, mode="distance"), directed=False, indices=range(n))
         plain = timed(partial(rwp.solve, X, y, RADIUS))[1]
         for cost, power in [("sqgraph", 2), ("graph", 1)]:
+            rwp.solve(X, y, RADIUS, cost=cost)  # Compiles.
             fit, ours = timed(partial(rwp.solve, X, y, RADIUS, cost=cost), 1)
             gains = np.square(y[:n, None] - X @ fit.coef - fit.intercept)
             gains -= fit.multiplier * paths**power

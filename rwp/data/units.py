@@ -8,6 +8,7 @@ import numpy as np
 from rwp.data.row_span import basis_from_rows
 
 _EPS = np.finfo(float).eps
+_FEW_ROWS = 50
 _OUTLIER = 300  # In median distances from the median.
 # What cancellation leaves is under this size, and has at most this many significant bits.
 _RESIDUE_SIZE, _RESIDUE_BITS = 1e-6, 16
@@ -50,7 +51,7 @@ def median(values: np.ndarray, weights: np.ndarray | None, *, upper: bool = Fals
     >>> median(np.array([1.0, 2.0, 4.0]), np.array([1.0, 1.0, 2.0]))
     3.0
     """
-    if weights is None:
+    if weights is None or weights.min() == weights.max():
         ordered, ranks = np.sort(values), np.arange(1, len(values) + 1)
     else:
         order = np.argsort(values)
@@ -193,7 +194,8 @@ def _whitening_basis(deviations: np.ndarray, mean: np.ndarray) -> np.ndarray:
         scale = np.sqrt(np.einsum("ij,ij->j", deviations, deviations) / n_rows)
     rounding = 8 * _EPS * np.hypot(scale, mean)
     varies = scale > rounding
-    if d >= n_rows and (axes := basis_from_rows(deviations, scale, rounding)) is not None:
+    # Inner products lose some digits, which only a larger table repays in time.
+    if d >= n_rows > _FEW_ROWS and (axes := basis_from_rows(deviations, scale, rounding)) is not None:
         return axes
     if varies.all() and d < n_rows:
         try:

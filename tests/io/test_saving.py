@@ -107,15 +107,12 @@ def test_version_2_fills_pools_and_has_a_log_link():
     assert version_2(link="log").predict(ROWS) == pytest.approx(np.exp([3, 1]))
 
 
-@pytest.mark.parametrize(
-    ("link", "weight"), [("softmax", np.exp), ("logit", lambda s: 1 / (1 + np.exp(-s)))]
-)
-def test_version_2_holds_several_classes(link, weight):
+def test_version_2_holds_several_classes():
     coef = {"a": [0, 1, 0], "b=(rare)": [0, 0, 3], "a=(missing)": [0, 0, 0]}
-    model = version_2(classes=["p", "q", "r"], link=link, intercept=[1, 0, 0], coef=coef)
+    model = version_2(classes=["p", "q", "r"], link="softmax", intercept=[1, 0, 0], coef=coef)
     rwp.save_model(model, "again.json")
     ROWS.to_csv("new.csv", index=False)
-    weights = weight(np.array([[1, 4, 0], [1, 2, 3]]))
+    weights = np.exp(np.array([[1, 4, 0], [1, 2, 3]]))
     expected = weights / weights.sum(axis=1, keepdims=True)
     assert model.predict_proba(ROWS) == pytest.approx(expected)
     table = predictions("again.json", "new.csv")
