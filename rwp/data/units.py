@@ -195,7 +195,10 @@ def _whitening_basis(deviations: np.ndarray, mean: np.ndarray) -> np.ndarray:
     rounding = 8 * _EPS * np.hypot(scale, mean)
     varies = scale > rounding
     # Inner products lose some digits, which only a larger table repays in time.
-    if d >= n_rows > _FEW_ROWS and (axes := basis_from_rows(deviations, scale, rounding)) is not None:
+    if (
+        d >= n_rows > _FEW_ROWS
+        and (axes := basis_from_rows(deviations, scale, rounding)) is not None
+    ):
         return axes
     if varies.all() and d < n_rows:
         try:

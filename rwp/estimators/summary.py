@@ -170,6 +170,8 @@ def _settings(model: Any, parts: list[Any], classes: list[str], wording: Wording
             judge = f"for prediction by a reference model (see {wording.how_chosen})"
         named = " and ".join(filter(None, [", ".join(chosen[:-1]), chosen[-1]]))
         origin.append(f"The {named} {'were' if chosen[1:] else 'was'} chosen {judge}.")
+        if "cost" in chosen:
+            origin.append("That cost fixes the coefficients' proportions; the fit sets their size.")
     caution = (
         f"The training objective is the worst-case loss{' plus the ridge penalty' * has_ridge} on "
         "the labels at hand, and is usually below the error on new rows. For held-out errors"

@@ -122,7 +122,8 @@ def _path(model: Any, problem: PoolProblem, ax: Axes) -> None:
 def _curves(model: Any, problem: PoolProblem, ax: Axes) -> None:
     fits = {"This fit": model.solution_}
     with suppress(NoFiniteOptimumError):  # Separable classes have no ordinary fit.
-        fits["Ordinary fit"] = problem.fit(0.0)
+        learned = "cost" in model.tuning_.chosen
+        fits["The same direction at radius 0" if learned else "Ordinary fit"] = problem.fit(0.0)
     radii = 3 * model.radius_ * np.linspace(0, 1, 31) ** 2 if 0 < model.radius_ < np.inf else None
     for label, fit in fits.items():
         curve = loss_curve(linear_model(problem, fit.coef, fit.intercept), radii)
