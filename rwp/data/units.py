@@ -8,7 +8,6 @@ import numpy as np
 from rwp.data.row_span import basis_from_rows
 
 _EPS = np.finfo(float).eps
-_FEW_ROWS = 50
 _OUTLIER = 300  # In median distances from the median.
 # What cancellation leaves is under this size, and has at most this many significant bits.
 _RESIDUE_SIZE, _RESIDUE_BITS = 1e-6, 16
@@ -194,11 +193,7 @@ def _whitening_basis(deviations: np.ndarray, mean: np.ndarray) -> np.ndarray:
         scale = np.sqrt(np.einsum("ij,ij->j", deviations, deviations) / n_rows)
     rounding = 8 * _EPS * np.hypot(scale, mean)
     varies = scale > rounding
-    # Inner products lose some digits, which only a larger table repays in time.
-    if (
-        d >= n_rows > _FEW_ROWS
-        and (axes := basis_from_rows(deviations, scale, rounding)) is not None
-    ):
+    if d >= n_rows and (axes := basis_from_rows(deviations, scale, rounding)) is not None:
         return axes
     if varies.all() and d < n_rows:
         try:

@@ -148,6 +148,8 @@ def test_bounds_hold_at_the_iteration_limit(loss):
     assert result.lower <= exact <= result.upper
 
 
+# Here the gap ends at rounding, on either side of the tolerance. The bounds must hold regardless.
+@pytest.mark.filterwarnings("ignore::rwp.ConvergenceWarning")
 @pytest.mark.parametrize("seed", range(10))
 def test_lower_bound_holds_with_a_ridge_in_very_mixed_units(seed):
     rng = np.random.default_rng(seed)
