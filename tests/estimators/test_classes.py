@@ -29,8 +29,8 @@ def is_class(y, name):
 
 def test_radius_zero_is_scikit_learns_one_against_the_rest(trees):
     X, y = trees
-    model = rwp.SSLDROClassifier(0, ridge=0.1, standardize=False).fit(X, y)
-    peer = OneVsRestClassifier(LogisticRegression(C=1 / 4.5, solver="newton-cholesky", tol=1e-12))
+    model = rwp.SSLDROClassifier(0, ridge=1 / 45, standardize=False).fit(X, y)
+    peer = OneVsRestClassifier(LogisticRegression(solver="newton-cholesky", tol=1e-12))
     peer.fit(X[:45], y[:45])
     assert model.coef_.shape == (3, 2)
     parts = np.array([part.decision_function(X) for part in model.estimators_]).T
@@ -48,7 +48,7 @@ def test_the_default_keeps_up_with_a_multinomial_model_on_clear_classes(load):
         order = np.random.default_rng(seed).permutation(len(y))
         train, pool, test = order[:40], order[40:100], order[100:]
         ours = rwp.SSLDROClassifier().fit(*rwp.add_unlabeled(X[train], y[train], X[pool]))
-        peer = LogisticRegression(C=3).fit(X[train], y[train])
+        peer = LogisticRegression().fit(X[train], y[train], sample_weight=np.full(40, 3.0))
         losses.append([log_loss(y[test], each.predict_proba(X[test])) for each in (ours, peer)])
     excess = np.subtract(*np.transpose(losses))
     assert excess.mean() < 2 * excess.std(ddof=1) / np.sqrt(len(excess))
