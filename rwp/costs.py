@@ -147,7 +147,7 @@ class MahalanobisCost(Cost):
                 "The cost's matrix must be positive definite or semidefinite, but it has a "
                 "negative eigenvalue. Check its entries, or add a multiple of the identity."
             )
-        seen = values >= min(rounding * values[-1], values[-1]) if values[-1] else [-1]
+        seen = values >= rounding * values[-1] if values[-1] else [-1]
         return scale[:, None] * vectors[:, seen] * np.sqrt(values[seen])
 
     def require_definite(self, d: int, where: str) -> None:

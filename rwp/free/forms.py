@@ -115,7 +115,7 @@ def _steepest_slope(loss: Loss) -> float:
 
 
 def _mahalanobis_root(cost: MahalanobisCost, sample: Sample) -> np.ndarray:
-    if cost.matrix is not None:
+    if not cost.is_whitening:
         cost.require_definite(sample.X.shape[1], 'with support="free"')
         return cost.root(sample.X.shape[1])
     root = inverse_covariance_root(sample.X, sample.counts)

@@ -26,7 +26,7 @@ class SearchedProblem(Problem):
     def search(self) -> MoveSearch:
         sample = replace(self.sample, y=self.sample.y - self.offset)
         cost, points = self.cost, sample.positions
-        if sample.weights is not None and isinstance(cost, MahalanobisCost) and cost.matrix is None:
+        if sample.weights is not None and isinstance(cost, MahalanobisCost) and cost.is_whitening:
             root = inverse_covariance_root(points, sample.counts)
             cost, points = NormCost(2, cost.power), centered(points)[0] @ root
         geometry = cost.bind(points)

@@ -206,7 +206,7 @@ def _result(request: Request, quantile: Quantile, level: float, **facts: Any) ->
 
 def _unit_notes(cost: Cost, scales: np.ndarray) -> tuple[str, ...]:
     scales = scales[scales > 0]
-    has_no_units = isinstance(cost, MahalanobisCost) and cost.matrix is None
+    has_no_units = isinstance(cost, MahalanobisCost) and cost.is_whitening
     if has_no_units or (np.abs(np.log(scales)) <= np.log(_SCALE_FACTOR)).all():
         return ()
     low, high = scales.min(), scales.max()
