@@ -3,7 +3,8 @@
 import math
 from collections.abc import Sequence
 from dataclasses import InitVar, dataclass, field
-from typing import TYPE_CHECKING
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -16,20 +17,31 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 
-def plan_matrix(plan: Plan, sample: Sample) -> "csr_array":
-    """Return the plan as a sparse matrix of the user's labeled rows × all the user's rows."""
-    from scipy.sparse import csr_array
+class UserPlan(NamedTuple):
+    """A plan, and what it takes to give it the user's rows. It keeps no features alive."""
 
-    order = np.argsort(plan.moves.row, kind="stable")
-    order = order[plan.share[order] > 0]
-    rows, columns = plan.moves.row[order], sample.user_rows[plan.moves.column[order]]
-    lengths = sample.by_user_label(np.bincount(rows, minlength=sample.n_labeled))
-    matrix = csr_array(
-        (plan.share[order] * sample.mass[rows], columns, np.append(0, np.cumsum(lengths))),
-        (len(lengths), len(sample.user_is_labeled)),
-    )
-    matrix.sum_duplicates()
-    return matrix
+    plan: Plan
+    sample: Sample
+
+    @classmethod
+    def of(cls, plan: Plan, sample: Sample) -> "UserPlan":
+        return cls(plan, sample.without_features)
+
+    def matrix(self) -> "csr_array":
+        """Return the mass that each of the user's labeled rows sends to each of the user's rows."""
+        from scipy.sparse import csr_array
+
+        plan, sample = self
+        order = np.argsort(plan.moves.row, kind="stable")
+        order = order[plan.share[order] > 0]
+        rows, columns = plan.moves.row[order], sample.user_rows[plan.moves.column[order]]
+        lengths = sample.by_user_label(np.bincount(rows, minlength=sample.n_labeled))
+        matrix = csr_array(
+            (plan.share[order] * sample.mass[rows], columns, np.append(0, np.cumsum(lengths))),
+            (len(lengths), len(sample.user_is_labeled)),
+        )
+        matrix.sum_duplicates()
+        return matrix
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,7 +96,19 @@ class Certified:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ProfileResult(Certified):
+class _Planned(Certified):
+    """Most plans are never read, and building the matrix takes a tenth of a small solve."""
+
+    _plan: UserPlan | None = field(default=None, repr=False)
+
+    @cached_property
+    def plan(self) -> "csr_array":
+        """The mass that each labeled row sends to each row of X."""
+        return None if self._plan is None else self._plan.matrix()
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProfileResult(_Planned):
     """The Robust Wasserstein Profile of a model.
 
     Attributes
@@ -103,7 +127,6 @@ class ProfileResult(Certified):
     """
 
     multiplier: np.ndarray
-    plan: "csr_array" = field(repr=False)
     intercept: float
 
     def summary(self) -> Summary:
@@ -120,7 +143,7 @@ class ProfileResult(Certified):
 
 
 @dataclass(frozen=True, kw_only=True)
-class FitResult(Certified):
+class FitResult(_Planned):
     """The model with the least worst-case loss.
 
     Attributes
@@ -146,7 +169,6 @@ class FitResult(Certified):
     coef: np.ndarray
     intercept: float
     multiplier: float
-    plan: "csr_array" = field(repr=False)
     flipped: np.ndarray = field(repr=False)
     radius: float
     ridge: float

@@ -36,7 +36,7 @@ class AffineFitter:
         offsets = np.subtract(points[:: self._stride].T, points[0, :, None], order="C")
         moments = offsets @ offsets.T
         moments.flat[:: len(moments) + 1] += 1e-14 * moments.diagonal() + 1e-300
-        self._weights = np.linalg.inv(moments) @ offsets
+        self._weights = np.linalg.inv(moments).dot(offsets)
         self._last: dict[str, tuple[np.ndarray, Affine | None]] = {}
 
     def planes(self, query: Query) -> tuple[Affine, Affine] | None:

@@ -5,6 +5,7 @@ Callers pass writable C-ordered arrays, since any other kind compiles again.
 Whatever Numba does not promise to keep is used here alone, and only if it is there.
 """
 
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from hashlib import sha256
@@ -31,7 +32,9 @@ _FunctionCache: Any = _internal("caching:FunctionCache", object)
 _COMPILER_LOCK = _internal("compiler_lock:global_compiler_lock", nullcontext())
 
 
-def _jit(function: Callable[..., Any], *, cache: bool = False, **private: bool) -> Any:
+def _jit(
+    function: Callable[..., Any], *, cache: bool = False, inline: str = "never", **private: bool
+) -> Any:
     """Compile with our options, and those private ones that this Numba knows."""
     # Without reference counting, arrays cost nothing in an inner loop, but none can be allocated.
     private |= {"_nrt": False, "no_cfunc_wrapper": True}
@@ -39,7 +42,8 @@ def _jit(function: Callable[..., Any], *, cache: bool = False, **private: bool) 
     options: dict[str, Any] = {name: on for name, on in private.items() if hasattr(known, name)}
     # Sums may be reordered, which lets them vectorise. Infinities keep their meaning.
     fastmath = {"reassoc", "contract", "nsz"}
-    jit = numba.njit(cache=cache, fastmath=fastmath, error_model="numpy", nogil=True, **options)
+    options |= {"cache": cache, "inline": inline}
+    jit = numba.njit(fastmath=fastmath, error_model="numpy", nogil=True, **options)
     return jit(function)
 
 
@@ -93,6 +97,18 @@ def _jit_enabled() -> Iterator[None]:
             config.DISABLE_JIT = disabled
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Pause Python's search for cycles, which takes a tenth of a compilation."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 @_jit_enabled()
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the machine code between runs."""
@@ -102,7 +118,7 @@ def kernel(function: Function) -> Function:
             compiled._cache = _Cache(function)
         else:
             compiled = _jit(function, cache=True)
-    compiled.compile = _jit_enabled()(compiled.compile)
+    compiled.compile = _jit_enabled()(_without_collection()(compiled.compile))
     return compiled
 
 
@@ -110,6 +126,18 @@ def kernel(function: Function) -> Function:
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call."""
     return _jit(function, no_cpython_wrapper=True, forceinline=True)
+
+
+@_jit_enabled()
+def routine(function: Function) -> Function:
+    """Compile a `helper` that is too long to repeat wherever it is called."""
+    return _jit(function, no_cpython_wrapper=True)
+
+
+@_jit_enabled()
+def inlined(function: Function) -> Function:
+    """Paste a long function into its one caller. As a `helper` it would be compiled twice."""
+    return _jit(function, inline="always")
 
 
 def _llvm_function(name: str) -> Any:

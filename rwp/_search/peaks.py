@@ -60,7 +60,7 @@ class PeakSearch:
         # The score is e · g, where e = y − center has the slope −b and g has the slope c.
         half, multiplier = query.shape[3] / 2, query.multiplier
         b, c = center.slope, factor.slope - half * center.slope
-        bb, bc, cc = float(b @ b), float(b @ c), float(c @ c)
+        bb, bc, cc = float(b.dot(b)), float(b.dot(c)), float(c.dot(c))
         flattest = multiplier + (bc - math.sqrt(bb * cc)) / 2
         steepest = multiplier + (bc + math.sqrt(bb * cc)) / 2
         e = self._largest_target + center.size

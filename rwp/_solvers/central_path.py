@@ -3,12 +3,17 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba import uintp
 
-from rwp._solvers import interior_point as kernels
-from rwp._solvers.pieces import Pieces
+from rwp._search.compiled import fmax, kernel
+from rwp._solvers import interior_point as method
+from rwp._solvers.dense import panel_for
+from rwp._solvers.interior_point import HESSIAN, LINEAR, NUMBERS, ROWS, SHARE, TERMS, X
+from rwp._solvers.layers import arrange
+from rwp._solvers.pieces import N_NUMBERS, PRICE, SCALE, VALUE, Pieces
 
-_MAX_HALVINGS = 40
-_WORK_PER_CALL = 10**10
+_WORK_PER_CALL = 10**10  # Short calls let Ctrl-C through.
+_UNIT = np.ones((1, 1))
 
 
 class Iterate(NamedTuple):
@@ -26,75 +31,68 @@ class CentralPath:
     def __init__(
         self, pieces: Pieces, start: np.ndarray, linear: np.ndarray, hessian: np.ndarray
     ) -> None:
-        size = len(pieces.row)
-        order, layers = np.empty(size, dtype=np.intp), np.empty(size + 2, dtype=np.intp)
-        count = kernels.arrange(pieces.row, order, layers, np.zeros((3, size + 1), dtype=np.intp))
-        self._pieces, self._order, self._layers = pieces.ordered(order), order, layers[:count]
-        self._quadratic, self._point = (linear, hessian), np.empty(len(start) + 2 * size)
-        self._x, self._state = self._point[: len(start)], self._point[len(start) :].reshape(2, size)
-        self._x[:] = start
-        self._work = kernels.work_space(pieces.n_rows, layers[1], len(start), pieces.matrix.shape)
+        size, d, features = len(pieces.row), len(start), pieces.features
+        places = np.zeros((5, size + 2), dtype=np.intp)
+        count = arrange(pieces.row, places)
+        self._pieces, self._order, self._layers = pieces, places[0, :size], places[1, :count]
+        by_piece = np.empty((method.PIECE_ROWS, size))
+        columns = np.empty((3, 2 if features is None else d, size))
+        squares, by_axis = np.empty((3, d, d)), np.empty((method.AXIS_ROWS, d))
+        squares[HESSIAN], by_axis[X], by_axis[LINEAR] = hessian, start, linear
+        self._blocks = by_piece, columns, squares, by_axis, panel_for(d)
+        if features is None:
+            self._index, self._n_coefs = pieces.positions[self._order], d - 1
+            source = _UNIT, np.zeros(size, dtype=np.intp)
+        else:
+            self._index, self._n_coefs = None, features.shape[1]
+            source = features, pieces.positions
+        _lay_out(self._order, *source, pieces.numbers, by_piece, columns)
 
     def follow(self, gap: float, goal: tuple[float, float], max_steps: int) -> Iterate:
         """Go from about ``gap`` until the gap and what is left of the residuals meet ``goal``."""
-        pieces = self._pieces
-        follow = self._follow_lines if pieces.loss is None else self._follow_curves
-        gap, values = follow(gap, goal, max_steps)
-        share, tops = np.empty(len(values)), np.empty(pieces.n_rows)
-        kernels.unsort(pieces.row, self._order, self._state[0], values, share, tops)
-        return Iterate(self._x.copy(), share, gap, tops)
-
-    def _follow_lines(
-        self, gap: float, goal: tuple[float, float], max_steps: int
-    ) -> tuple[float, np.ndarray]:
-        layers, pieces, x, state = self._layers, self._pieces, self._x, self._state
-        (linear, hessian), residual, work = self._quadratic, 1.0, self._work
-        kernels.start_path(layers, pieces.values(x), gap, state, work)
-        # Short calls let Ctrl-C through.
-        step_work = (pieces.matrix.size + hessian.size) * (len(x) + 20)
-        steps = min(max(_WORK_PER_CALL // step_work, 3), max_steps)
-        model = layers, pieces.matrix, pieces.positions, linear, hessian, hessian
-        for _ in range(max_steps // steps):
-            aim = goal[0], min(goal[1] / residual, 1.0) if residual else 1.0
-            gap, left = kernels.advance(*model, aim, steps, False, x, state, work)
-            residual *= left
-            if gap <= goal[0] and residual <= goal[1]:
+        pieces, (by_piece, columns, _, by_axis, _) = self._pieces, self._blocks
+        d, progress = by_axis.shape[1], method.at_start(float(gap))
+        step_work = (columns.size // 3 + d * d) * (d + 20)
+        limits = max_steps, min(max(_WORK_PER_CALL // step_work, 3), max_steps)
+        given = self._layers, self._index, self._blocks, pieces.form, self._n_coefs, goal, limits
+        while True:
+            ended, progress = method.follow(*given, progress)
+            if ended:
                 break
-        return gap, pieces.values(x)
+            pieces.complete(by_piece[NUMBERS:], by_piece[TERMS:])
+        share, tops = np.empty(len(pieces.row)), np.empty(pieces.n_rows)
+        _gather(pieces.row, self._order, by_piece, share, tops)
+        return Iterate(by_axis[X].copy(), share, progress[0], tops)
 
-    def _follow_curves(
-        self, gap: float, goal: tuple[float, float], max_steps: int
-    ) -> tuple[float, np.ndarray]:
-        layers, pieces, x, state = self._layers, self._pieces, self._x, self._state
-        (linear, hessian), matrix, work = self._quadratic, pieces.matrix, self._work
-        slopes, curvature = np.empty(matrix.shape), np.empty(hessian.shape)
-        evaluate = pieces.evaluator(x, terms := np.empty((3, len(pieces.row))))
-        model = layers, slopes, pieces.positions, linear, hessian, curvature
-        values, share = evaluate()[0], state[0]
-        kernels.start_path(layers, values, gap, state, work)
-        height, _ = kernels.measure(layers, values, linear, hessian, x, share, work)
-        residual, halvings = 1.0, 0
-        for _ in range(max_steps):
-            last, last_height, ceiling = self._point.copy(), height, height + gap
-            kernels.linearise(
-                layers, matrix, pieces.positions, terms, hessian, state, work, slopes, curvature
-            )
-            # Rounding hides nearly flat directions at a tiny gap, so it may not shrink too fast.
-            aim = max(goal[0], 1e-3 * gap), 0.0
-            # After an overshoot comes a single step, which has no second-order term to lead uphill.
-            steps = 1 if halvings else 2
-            gap, left = kernels.advance(*model, aim, steps, True, x, state, work)
-            # The linear model can overshoot, so shorten a step that raises the true objective.
-            for halvings in range(_MAX_HALVINGS + 1):
-                evaluate()
-                height, shortfall = kernels.measure(layers, values, linear, hessian, x, share, work)
-                if height <= ceiling + 1e-14 * abs(ceiling) or halvings == _MAX_HALVINGS:
-                    break
-                self._point[:] = (self._point + last) / 2
-                gap, left = float(share @ state[1]), (1 + left) / 2
-            residual, gap = residual * left, max(gap, shortfall)
-            # Far out on a loss that decays, steps keep gaining long after the gap has closed.
-            settled = last_height - height <= 100 * goal[0]
-            if halvings == _MAX_HALVINGS or (gap <= goal[0] and residual <= goal[1] and settled):
-                break
-        return gap, values
+
+@kernel
+def _lay_out(
+    order: np.ndarray,
+    features: np.ndarray,
+    positions: np.ndarray,
+    numbers: np.ndarray,
+    by_piece: np.ndarray,
+    columns: np.ndarray,
+) -> None:
+    """Write the pieces' numbers and gradients in this order."""
+    for kind in range(N_NUMBERS):
+        for k in range(len(order)):
+            by_piece[NUMBERS + kind, k] = numbers[kind, uintp(order[k])]
+    for k in range(len(order)):
+        columns[ROWS, -1, k] = by_piece[NUMBERS + PRICE, k]  # Overwritten, if there is no λ.
+        scale, source = by_piece[NUMBERS + SCALE, k], uintp(positions[uintp(order[k])])
+        for axis in range(features.shape[1]):
+            columns[ROWS, axis, k] = scale * features[source, axis]
+
+
+@kernel
+def _gather(
+    row: np.ndarray, order: np.ndarray, by_piece: np.ndarray, share: np.ndarray, tops: np.ndarray
+) -> None:
+    """Write the shares in the pieces' own order, and each row's greatest value."""
+    for i in range(len(tops)):
+        tops[i] = -np.inf
+    for position in range(len(order)):
+        k = uintp(order[position])
+        i, share[k] = uintp(row[k]), by_piece[SHARE, position]
+        tops[i] = fmax(tops[i], by_piece[TERMS + VALUE, position])

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rwp._linalg import solve_positive
 from rwp._solvers.line_search import backtrack
 from rwp.losses import Loss
 
@@ -45,8 +46,8 @@ def fit_weighted(
     penalty = np.zeros((len(start), len(start))) if penalty is None else penalty
 
     def evaluate(theta: np.ndarray) -> tuple[np.ndarray, float]:
-        f = Z @ theta + offset
-        return f, float(mass @ loss.value(y, f) + theta @ penalty @ theta / 2)
+        f = Z.dot(theta) + offset
+        return f, float(mass.dot(loss.value(y, f))) + float(penalty.dot(theta).dot(theta)) / 2
 
     def armijo(length: float) -> tuple[np.ndarray, np.ndarray, float] | None:
         f, lower = evaluate(moved := theta + length * step)
@@ -56,13 +57,16 @@ def fit_weighted(
     f, value = evaluate(theta)
     for _ in range(_MAX_STEPS):
         slope = loss.derivative(y, f)
-        gradient = (mass * slope) @ Z + penalty @ theta
+        force = mass * slope
+        gradient = force.dot(Z) + penalty.dot(theta)
         curvature = mass * loss.curvature(y, f)
-        hessian = (Z.T * curvature) @ Z + penalty
-        flat = _FLAT * (curvature.sum() + mass @ slope**2 / (abs(value) + 1e-300)) + 1e-300
-        hessian.flat[:: len(theta) + 1] = hessian.diagonal() * (1 + 1e-14) + flat
-        step = np.linalg.solve(hessian, -gradient)
-        decrement = abs(float(gradient @ step))
+        hessian = (Z.T * curvature).dot(Z)
+        hessian += penalty
+        size = float(curvature.sum()) + float(force.dot(slope)) / (abs(value) + 1e-300)
+        diagonal = hessian.reshape(-1)[:: len(theta) + 1]
+        diagonal += 1e-14 * diagonal + (_FLAT * size + 1e-300)
+        step = solve_positive(hessian, -gradient)
+        decrement = abs(float(gradient.dot(step)))
         if decrement <= tol * abs(value):
             return WeightedFit(theta, value, value - decrement, step)
         if decrement <= 1e-13 * abs(value):  # Too small a gain for the line search to see.

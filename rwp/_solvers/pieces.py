@@ -1,6 +1,5 @@
 """The convex functions that a working set of moves stands for."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,82 +9,79 @@ from rwp._search.compiled import fmax, kernel
 from rwp._search.search import Moves
 from rwp.losses import LogisticLoss, Loss
 
-# How `_evaluate` turns a prediction into a piece's value.
-_LINE, _RAMP, _LOGISTIC, _LEAVE = range(4)
+# The rows of a piece's numbers, and of its terms: the value, and two derivatives in f.
+SCALE, PRICE, OFFSET, LABEL, WEIGHT = range(N_NUMBERS := 5)
+VALUE, SLOPE, CURVATURE = range(N_TERMS := 3)
+# How a prediction becomes a piece's value. NumPy evaluates a loss that kernels do not know.
+LINE, _RAMP, _LOGISTIC, UNKNOWN = range(4)
+Form = tuple[int, float, float, float, float]  # One of those, then a ramp's shape.
 _NO_RAMP = (0.0, 0.0, 0.0, 0.0)
-_NO_INDEX = np.arange(0)
 
 
 class Pieces(NamedTuple):
-    """Functions g_k of x, one for each of ``moves``. Further pieces and rows may follow theirs.
+    """Functions g_k of x = (θ, λ), one for each of ``moves``. Further pieces and rows may follow.
 
-    With a_k a column of ``matrix``, g_k(x) is a_kᵀx + offsets[k]. If there is a ``loss``, all
-    terms of a_kᵀx but the last are a prediction f, and weights[k] · loss(labels[k], f) takes their
-    place.
+    With the prediction f = scale · (features @ θ)[position], g(x) is f + price · λ + offset. If
+    there is a ``loss``, weight · loss(label, f) takes the place of f. Without ``features``, θ is
+    the predictions. There is no λ if x is only as long as θ.
 
-    With ``positions``, ``matrix`` has two rows, and f is matrix[0, k] times entry positions[k] of
-    ``features @ x[:-1]``, or of x itself if there are no ``features``.
+    ``has_few_features`` says that ``features`` has distinct rows, no more than its columns.
     """
 
     moves: Moves
     row: np.ndarray
     n_rows: int
-    matrix: np.ndarray
-    offsets: np.ndarray
-    labels: np.ndarray
+    features: np.ndarray | None
+    positions: np.ndarray
+    numbers: np.ndarray
     loss: Loss | None = None
-    weights: np.ndarray = np.ones(0)
-    positions: np.ndarray | None = None
-    features: np.ndarray | None = None
+    has_few_features: bool = False
+
+    @property
+    def form(self) -> Form:
+        if (loss := self.loss) is None:
+            return LINE, *_NO_RAMP
+        if type(loss) is LogisticLoss:
+            return _LOGISTIC, *_NO_RAMP
+        return (UNKNOWN, *_NO_RAMP) if (ramp := loss.ramp) is None else (_RAMP, *ramp)
+
+    def terms(self, x: np.ndarray) -> np.ndarray:
+        """Return each piece's `VALUE` at x and, with a loss, its `SLOPE` and `CURVATURE`."""
+        features, terms = self.features, np.empty((N_TERMS, len(self.row)))
+        assert features is not None
+        theta, multiplier = x[: features.shape[1]], x[-1] * (len(x) > features.shape[1])
+        if len(features) <= 4 * len(self.row):
+            f = features.dot(theta).take(self.positions)
+        else:
+            f = features.take(self.positions, axis=0).dot(theta)
+        np.multiply(f, self.numbers[SCALE], out=terms[SLOPE])
+        evaluate(self.numbers, multiplier, self.form, terms)
+        self.complete(self.numbers, terms)
+        return terms
+
+    def complete(self, numbers: np.ndarray, terms: np.ndarray) -> None:
+        """Add what `evaluate` left out, if the loss is `UNKNOWN` to it."""
+        if (loss := self.loss) is not None and self.form[0] == UNKNOWN:
+            y, weights, f = numbers[LABEL], numbers[WEIGHT], terms[SLOPE].copy()
+            terms[VALUE] += weights * loss.value(y, f)
+            terms[SLOPE] = weights * loss.derivative(y, f)
+            terms[CURVATURE] = weights * loss.curvature(y, f)
 
     def values(self, x: np.ndarray) -> np.ndarray:
         """Return each g(x)."""
-        if self.loss is None and self.positions is None:
-            return x @ self.matrix + self.offsets
-        if self.features is not None:
-            x = np.append(self.features @ x[:-1], x[-1])
-        return self.evaluator(x, np.empty((3, len(self.row))))()[0]
+        return self.terms(x)[VALUE]
 
-    def evaluator(self, x: np.ndarray, terms: np.ndarray) -> Callable[[], np.ndarray]:
-        """Return a function that fills ``terms`` for whatever ``x`` then holds.
+    def slopes(self) -> np.ndarray:
+        """Return each prediction's gradient in θ, as a row."""
+        assert self.features is not None
+        rows = self.features.take(self.positions, axis=0)
+        rows *= self.numbers[SCALE, :, None]
+        return rows
 
-        Their rows are each piece's value, and its first two derivatives in f.
-        """
-        loss, y, weights, form, ramp = self.loss, self.labels, self.weights, _LEAVE, _NO_RAMP
-        if loss is None:
-            form = _LINE
-        elif type(loss) is LogisticLoss:
-            form = _LOGISTIC
-        elif (known := loss.ramp) is not None:
-            form, ramp = _RAMP, known[:]
-        index = _NO_INDEX if self.positions is None else self.positions
-
-        def evaluate() -> np.ndarray:
-            _evaluate(x, self.matrix, index, self.offsets, y, weights, form, ramp, terms)
-            if loss is not None and form == _LEAVE:
-                f = terms[1].copy()
-                terms[0] += weights * loss.value(y, f)
-                terms[1], terms[2] = weights * loss.derivative(y, f), weights * loss.curvature(y, f)
-            return terms
-
-        return evaluate
-
-    def ordered(self, order: np.ndarray) -> "Pieces":
-        """Return the functions in another order. ``moves`` and ``row`` keep the old one."""
-        labels, weights = self.labels, self.weights
-        if self.loss is not None:
-            labels, weights = labels[order], weights[order]
-        index = None if self.positions is None else self.positions[order]
-        arrays = self.matrix.take(order, 1), self.offsets[order], labels
-        return Pieces(*self[:3], *arrays, self.loss, weights, index, self.features)
-
-    def written_out(self) -> "Pieces":
-        """Return the same functions with a row of ``matrix`` for each variable."""
-        if self.features is None or self.positions is None:
-            return self
-        matrix = np.empty((self.features.shape[1] + 1, len(self.row)))
-        _write_out(self.features, self.positions, self.matrix, matrix)
-        return self._replace(matrix=matrix, positions=None, features=None)
+    def take(self, chosen: np.ndarray) -> "Pieces":
+        """Return some of the functions, with one of each row. ``moves`` stays as it is."""
+        places, numbers = self.positions[chosen], self.numbers.take(chosen, axis=1)
+        return self._replace(row=self.row[chosen], positions=places, numbers=numbers)
 
     def tops(self, values: np.ndarray) -> np.ndarray:
         """Return each row's greatest value."""
@@ -108,50 +104,24 @@ def _row_maxima(row: np.ndarray, values: np.ndarray, out: np.ndarray) -> None:
 
 
 @kernel
-def _write_out(
-    features: np.ndarray, index: np.ndarray, matrix: np.ndarray, out: np.ndarray
-) -> None:
-    for k in range(len(index)):
-        scale, source = matrix[0, k], features[index[k]]
-        for axis in range(len(source)):
-            out[axis, k] = scale * source[axis]
-        out[-1, k] = matrix[1, k]
-
-
-@kernel
-def _evaluate(
-    x: np.ndarray,
-    matrix: np.ndarray,
-    index: np.ndarray,
-    offsets: np.ndarray,
-    y: np.ndarray,
-    weights: np.ndarray,
-    form: int,
-    ramp: tuple[float, float, float, float],
-    terms: np.ndarray,
-) -> None:
-    """Write the pieces' terms. `_LEAVE` omits the loss, and leaves f in the slopes' place."""
-    values, slopes, curvatures, f = terms[0], terms[1], terms[2], terms[1]
-    size, last, (low, high, steepness, height) = len(f), len(matrix) - 1, ramp
-    for k in range(size):
-        values[k], f[k] = offsets[k] + x[-1] * matrix[last, k], 0.0
-    for k in range(len(index)):
-        f[k] = x[index[k]] * matrix[0, k]
-    for axis in range(0 if len(index) else last):
-        for k in range(size):
-            f[k] += x[axis] * matrix[axis, k]
-    if form == _LINE:
-        for k in range(size):
+def evaluate(numbers: np.ndarray, multiplier: float, form: Form, terms: np.ndarray) -> None:
+    """Write the pieces' terms, from their predictions in the place of the `SLOPE`."""
+    values, slopes, curvatures, f = terms[VALUE], terms[SLOPE], terms[CURVATURE], terms[SLOPE]
+    y, weights, (kind, low, high, steepness, height) = numbers[LABEL], numbers[WEIGHT], form
+    for k in range(len(f)):
+        values[k] = numbers[OFFSET, k] + multiplier * numbers[PRICE, k]
+    if kind == LINE:
+        for k in range(len(f)):
             values[k] += f[k]
-    elif form == _RAMP:
-        for k in range(size):
+    elif kind == _RAMP:
+        for k in range(len(f)):
             error, weight = y[k] - f[k], height * weights[k]
             clipped = min(max(steepness * error, low), high)
             values[k] += weight * clipped * (error - clipped * (0.5 / steepness))
             slopes[k] = -weight * clipped
             curvatures[k] = weight * steepness if clipped == steepness * error else 0.0
-    elif form == _LOGISTIC:
-        for k in range(size):
+    elif kind == _LOGISTIC:
+        for k in range(len(f)):
             margin = y[k] * f[k]
             odds = np.exp(-abs(margin))
             likelier = 1.0 / (1.0 + odds)

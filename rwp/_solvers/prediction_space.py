@@ -8,6 +8,7 @@ factorisation of order m, however many features and pieces there are.
 
 import numpy as np
 
+from rwp._linalg import inverse_cholesky
 from rwp._solvers.pieces import Pieces
 
 # The inverse loses as many digits as a row's variance inflation factor has.
@@ -38,7 +39,7 @@ class PredictionSpace:
             mixes = gram[:, free] @ inverse
             if np.abs(mixes @ Z[free] - Z).max() > 1e-10 * np.abs(Z).max():
                 raise
-            Z, self.pieces = Z[free], pieces._replace(features=mixes).written_out()
+            Z, self.pieces = Z[free], pieces._replace(features=mixes)
         self._Z, self._inverse = Z, inverse
         pull = inverse @ Z[:, -1]
         self._shift = pull * (excess / (1 + excess * (pull @ Z[:, -1])))
@@ -61,7 +62,7 @@ class PredictionSpace:
 
 
 def _inverse(gram: np.ndarray) -> np.ndarray:
-    root = _invert_lower(np.linalg.cholesky(gram))
+    root = inverse_cholesky(gram)
     inverse = root.T @ root
     if not (inverse.diagonal() * gram.diagonal()).max() < _MAX_INFLATION:
         raise np.linalg.LinAlgError("The destinations are linearly dependent.")
@@ -74,13 +75,3 @@ def _independent(gram: np.ndarray) -> np.ndarray:
 
     _, pivots, rank, _ = dpstrf(gram, tol=1e-11 * gram.diagonal().max())
     return pivots[: max(rank, 1)] - 1
-
-
-def _invert_lower(matrix: np.ndarray) -> np.ndarray:
-    """Invert a lower triangle in place. SciPy's own BLAS threads would compete with NumPy's."""
-    if (half := len(matrix) // 2) < 16:
-        matrix[:] = np.linalg.inv(matrix)
-    else:
-        first, second = _invert_lower(matrix[:half, :half]), _invert_lower(matrix[half:, half:])
-        matrix[half:, :half] = -(second @ matrix[half:, :half]) @ first
-    return matrix

@@ -6,6 +6,7 @@ exact objective at x and the pieces that are missing, then solves the problem on
 found so far. Its multipliers are a transport plan, which bounds the objective from below.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -13,12 +14,13 @@ import numpy as np
 
 from rwp._search.compiled import kernel
 from rwp._search.search import Moves
-from rwp._solvers.pieces import Pieces
+from rwp._solvers.pieces import PRICE, Pieces
 from rwp._solvers.restricted import Plan, Program, solve_restricted
 from rwp.progress import report_round
 
 TOL = 1e-8
 MAX_ITER = 200
+REACH = 0.5
 
 
 @dataclass
@@ -61,6 +63,7 @@ def minimize(
     best = Solution(start, np.inf, Plan(moves, np.zeros(len(moves.row)), -np.inf), moves)
     pieces = program.pieces(moves)
     x, share, known = start, None, pieces.tops(pieces.values(start))
+    reach = np.inf
     attempts = 0  # At a certificate.
     room = (1 + len(x)) * n + 100  # Each variable may need a move of every row to hold it.
     proximal_weight = 3 * gap  # What the proximal term charges for a change of one length.
@@ -81,7 +84,7 @@ def minimize(
         if share is not None and gap + best.value - modelled <= 2 * goal:
             # The first attempts may give up early. Later ones must leave a bound to report.
             needed, attempts = best.value - goal if attempts < 3 else -np.inf, attempts + 1
-            plan = _trimmed(program, pieces, share, x, best.value, goal) if attempts == 1 else None
+            plan = _trimmed(program, pieces, share, x, best.value, goal) if attempts < 3 else None
             best.is_thin = plan is not None
             plan = plan or program.certify(pieces, share, x, needed)
             if best.plan.bound < plan.bound <= best.value + goal:  # Above it, it is rounding.
@@ -127,7 +130,8 @@ def minimize(
             target = goal * (0.03 if attempts < 2 else (0.3, 0.1, 1.0)[attempts % 3])
             if attempts > 2 and tol > TOL:  # Far above rounding, a finer gap can only help.
                 target *= TOL / tol
-        damping = weight / program.lengths(best.x) ** 2
+        lengths, last = program.lengths(best.x), x
+        damping = weight / lengths**2
         # At a tiny gap, rounding hides nearly flat directions. If the bounds have failed to meet
         # there, start again from a wide gap. That can drift along a flat one, so not every time.
         failed = best.plan.bound > -np.inf and target <= goal
@@ -141,9 +145,12 @@ def minimize(
             gap=4 * max(violation + proximal_term + gap, target, retreat),
             target=target,
             feasible=target <= goal,
+            reach=reach,
         )
+        step = (x - last) / lengths
+        reach = REACH * math.sqrt(step.dot(step))
         best.n_stalls += gap > max(10 * target, goal)
-        proximal_term = float(damping @ (x - best.x) ** 2)
+        proximal_term = float(damping.dot(np.square(x - best.x)))
     return best
 
 
@@ -180,7 +187,15 @@ def _trimmed(
     kept[: len(slack)] *= share[: len(slack)] * abs(value) >= slack
     if not (totals := np.bincount(pieces.row, kept)).all():
         return None
-    plan = program.certify(pieces, kept / totals[pieces.row], x, value - goal)
+    kept /= totals[pieces.row]
+    if (prices := pieces.numbers[PRICE]).any():
+        # The traces spent some of the budget, which rows that are split can spend in their place.
+        spread = prices - np.bincount(pieces.row, kept * prices)[pieces.row]
+        shifts = kept * spread
+        missing = -program.n_rows * program.linear[-1] - kept.dot(prices)
+        if abs(missing) * np.abs(spread[kept > 0]).max() < (variance := shifts.dot(spread)):
+            kept += shifts * (missing / variance)
+    plan = program.certify(pieces, kept, x, value - goal)
     return plan if abs(value - plan.bound) <= goal else None
 
 

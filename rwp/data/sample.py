@@ -74,6 +74,12 @@ class Sample:
         counts[self.labeled] = self.weights
         return counts
 
+    @cached_property
+    def without_features(self) -> "Sample":
+        """The rows and their labels alone, for a result to keep."""
+        labels = self.labeled, self.y
+        return Sample(np.empty((len(self.X), 0)), *labels, weights=self.weights, origin=self.origin)
+
     @property
     def user_rows(self) -> np.ndarray:
         """The position of each row of ``X`` in the user's data."""
@@ -159,18 +165,19 @@ def as_sample(
     check_length(len(features), len(is_labeled))
     if len(labels) == 0:
         raise ValueError("y has no labels: every entry is missing. Label at least a few rows.")
-    labeled = np.flatnonzero(is_labeled)
+    labeled = is_labeled.nonzero()[0]
     if coordinates is not None:
         coordinates = _checked_coordinates(aligned(coordinates, X, "coordinates"), features)
-    weights = np.ones(len(labeled))
+    weights = None
     if sample_weight is not None:
         weights = checked_weights(aligned(sample_weight, X, "sample_weight"), is_labeled)
     if classification:
-        classes = _two_classes(labels[weights > 0])
+        classes = _two_classes(labels if weights is None else labels[weights > 0])
         targets = np.where(labels == classes[1], 1.0, -1.0)
     else:
         classes, targets = None, _numeric_targets(labels, labeled)
-    return Sample(features, labeled, targets, classes, names, coordinates).weighted(weights)
+    sample = Sample(features, labeled, targets, classes, names, coordinates)
+    return sample if weights is None else sample.weighted(weights)
 
 
 def checked_weights(sample_weight: ArrayLike, is_labeled: np.ndarray) -> np.ndarray:
@@ -444,7 +451,7 @@ def _numeric_targets(labels: np.ndarray, rows: np.ndarray) -> np.ndarray:
 def _check_values(name: str, values: np.ndarray, names: Any, remedy: str) -> None:
     """Refuse values that cannot be solved with. ``names`` are those along the last axis."""
     largest = max(values.max(), -values.min())
-    if not np.isfinite(largest):
+    if not largest < np.inf:
         place = np.argwhere(~np.isfinite(values))[0]
         kind = "NaN" if np.isnan(values[tuple(place)]) else "infinity"
         last = names[place[-1]]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rwp._linalg import inverse_cholesky
 from rwp.data.row_span import basis_from_rows
 
 _EPS = np.finfo(float).eps
@@ -20,11 +21,14 @@ def without_residue(X: np.ndarray) -> np.ndarray:
     noise. Their digits do: subtraction leaves a few bits, where a tiny measurement has them all.
     """
     cleaned = X
-    if not (np.ptp(X[:: -(-len(X) // 16)], axis=0) < _RESIDUE_SIZE).any():
+    suspects = (np.abs(X[:: -(-len(X) // 16)] - X[0]) < _RESIDUE_SIZE).all(axis=0).nonzero()[0]
+    if not len(suspects):
         return X
-    widths = np.ptp(X, axis=0)
-    for column in np.flatnonzero((widths > 0) & (widths < _RESIDUE_SIZE)):
-        values, width = X[:, column], widths[column]
+    is_few = 4 * len(suspects) < X.shape[1]
+    widths = np.ptp(X[:, suspects], axis=0) if is_few else np.ptp(X, axis=0)[suspects]
+    tiny = (widths > 0) & (widths < _RESIDUE_SIZE)
+    for column, width in zip(suspects[tiny], widths[tiny], strict=True):
+        values = X[:, column]
         middle = np.sort(values)[len(values) // 2]
         digits = np.ldexp(np.frexp(values[values != middle] - middle)[0], _RESIDUE_BITS)
         # The slack admits values that went through a text file with 15 decimal digits.
@@ -153,7 +157,7 @@ def whiten(X: np.ndarray, *, intercept: bool, resist_outliers: bool = False) -> 
             mean = origin + weights**2 @ (X - origin) / (weights @ weights)
             deviations = X - mean
         basis = _whitening_basis(deviations * weights[:, None], mean)
-    lengths = np.linalg.norm(basis, axis=1)
+    lengths = np.sqrt(np.vecdot(basis, basis))
     if basis.size and lengths.max() > 1e3 * lengths[lengths > 0].min():
         # With units this mixed, a ridge penalty keeps its digits only where it is diagonal.
         basis = basis @ np.linalg.svd(basis, full_matrices=False)[2].T
@@ -171,13 +175,13 @@ def inverse_covariance_root(X: np.ndarray, weights: np.ndarray | None) -> np.nda
 def _outlier_weights(X: np.ndarray, intercept: bool) -> np.ndarray | None:
     """Return factors that bring each row within reach of the bulk, or None if all are."""
     rows = X[:: -(-len(X) // 64)]
-    middle = np.sort(rows, axis=0)[len(rows) // 2] if intercept else 0.0
+    middle = np.sort(rows, axis=0)[len(rows) // 2] if intercept else np.zeros(X.shape[1])
     # The median of the distances that are not 0, which leaves a rare category alone.
     distances = np.sort(np.abs(rows - middle), axis=0)
-    position = (np.count_nonzero(distances == 0, axis=0) + len(rows) - 1) // 2
+    position = ((distances == 0).sum(axis=0) + len(rows) - 1) // 2
     reach = _OUTLIER * distances[position, np.arange(X.shape[1])]
     reach[reach <= _OUTLIER * 8 * _EPS * np.abs(middle)] = np.inf
-    if max(X.max() - np.min(middle), np.max(middle) - X.min()) <= reach.min():
+    if max(X.max() - middle.min(), middle.max() - X.min()) <= reach.min():
         return None
     excess = np.abs(X - middle)
     excess /= reach
@@ -197,9 +201,9 @@ def _whitening_basis(deviations: np.ndarray, mean: np.ndarray) -> np.ndarray:
         return axes
     if varies.all() and d < n_rows:
         try:
-            factor = np.linalg.cholesky(moments)
-            if (factor.diagonal() > 1e-5 * scale + rounding).all():
-                return np.linalg.inv(factor).T
+            root = inverse_cholesky(moments)
+            if (root.diagonal() * (1e-5 * scale + rounding) < 1).all():
+                return root.T
         except np.linalg.LinAlgError:
             pass
     # Nearly collinear: second moments have lost half the digits, so factor the rows themselves.

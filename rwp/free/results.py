@@ -19,7 +19,6 @@ class FreeFitResult(FitResult):
         ever less mass moving ever further.
     """
 
-    plan: None = field(default=None, repr=False)
     shifts: np.ndarray | None = field(repr=False)
 
 
@@ -35,6 +34,5 @@ class FreeProfileResult(ProfileResult):
         0 unless the labels are few or free of noise.
     """
 
-    plan: None = field(default=None, repr=False)
     shifts: np.ndarray = field(repr=False)
     split: np.ndarray = field(repr=False)

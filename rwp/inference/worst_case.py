@@ -33,7 +33,7 @@ from rwp.inference.predictions import (
 )
 from rwp.losses import Loss
 from rwp.path import checked_radii
-from rwp.results import Certified, plan_matrix
+from rwp.results import Certified, UserPlan
 from rwp.supports import pool_problem
 
 _LINEAR = "Linear prediction"
@@ -274,7 +274,7 @@ def worst_case(
         status="optimal" if found.certified else "iteration_limit",
         n_iter=found.n_iter,
         multiplier=found.multiplier,
-        plan=plan_matrix(found.plan, model.problem.sample),
+        plan=UserPlan(found.plan, model.problem.sample).matrix(),
         radius=radius,
         standardized=model.problem.scaling is not None,
         loss=model.loss,

@@ -81,9 +81,9 @@ class TableProgram(ProfileProgram):
         self.own_moments, self.own_mean = table.own, table.search.sample.mass @ table.own
         self.linear, self.penalty = -target, np.zeros((len(target), len(target)))
 
-    def _moments(self, moves: Moves, weights: np.ndarray) -> np.ndarray:
-        values = self._table.values[self._table.kind[moves.row], moves.column]
-        return np.multiply(values.T, weights, order="C")
+    def _moments(self, moves: Moves) -> tuple[np.ndarray, np.ndarray, float]:
+        _, n_rows, q = (values := self._table.values).shape
+        return values.reshape(-1, q), self._table.kind[moves.row] * n_rows + moves.column, 1.0
 
     def _best_moves(self, x: np.ndarray, floor: np.ndarray) -> tuple[np.ndarray, Moves]:
         gain, column, cost = self._table.best(x)

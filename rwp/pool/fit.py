@@ -16,11 +16,12 @@ from rwp.data.units import Design
 from rwp.errors import NoFiniteOptimumError
 from rwp.losses import Loss
 from rwp.pool.fit_program import FitProgram
+from rwp.pool.null_model import Erasure
 from rwp.pool.searched import SearchedProblem
 from rwp.pool.wide import on_principal_axes, turned
 from rwp.problem import Approximation
 from rwp.progress import shows_progress
-from rwp.results import FitResult, plan_matrix
+from rwp.results import FitResult, UserPlan
 
 _NULL_NOTE = (
     "Every coefficient is 0: the radius is at or past the null radius, so the worst case can "
@@ -35,13 +36,18 @@ def fit_path(
     radii: Iterable[float],
     ridge: float,
     solver: Approximation | None,
+    erasure: Erasure | None,
 ) -> list[FitResult]:
     """Return the robust fit at each radius, starting from the last."""
-    return list(_fits(problem, radii, ridge, solver))
+    return list(_fits(problem, radii, ridge, solver, erasure))
 
 
 def _fits(
-    problem: SearchedProblem, radii: Iterable[float], ridge: float, solver: Approximation | None
+    problem: SearchedProblem,
+    radii: Iterable[float],
+    ridge: float,
+    solver: Approximation | None,
+    erasure: Erasure | None,
 ) -> Iterator[FitResult]:
     sample, loss = problem.search.sample, problem.search.loss
     keeps_labels = problem.search.flip_cost == np.inf
@@ -54,7 +60,7 @@ def _fits(
         design = on_principal_axes(design)
     elif not loss.has_curvature:
         design = _aligned(design, sample)
-    program = FitProgram(problem.search, design, 0.0, ridge)
+    program = FitProgram(problem.search, design, 0.0, ridge, erasure if keeps_labels else None)
     for radius in radii:
         if radius == 0 and loss.has_curvature:
             yield _ordinary_fit(problem, ridge)
@@ -76,11 +82,11 @@ def _fits(
             continue
         solution = program.solve(tol=problem.tol, max_iter=problem.max_iter)
         plan, notes = thinned_plan(program, solution, problem.tol), []
-        solution = replace(solution, plan=plan)
+        solution = solution if plan is solution.plan else replace(solution, plan=plan)
         null_gap = program.null_value - plan.bound
         if keeps_labels and null_gap <= problem.tol * abs(program.null_value):
-            solution.x, solution.value = program.null, program.null_value
-            solution.status, notes = "optimal", [_NULL_NOTE]
+            null = {"x": program.null, "value": program.null_value, "status": "optimal"}
+            solution, notes = replace(solution, **null), [_NULL_NOTE]
         elif plan.share @ escaping[plan.moves.column] > 1e-4:
             raise _separation_error(sample, escaping, _POOL_IS_LEVEL)
         rounding = program.resolution(solution.x)
@@ -130,7 +136,7 @@ def _result(
         allowed_gap=problem.tol * abs(solution.value) + rounding,
         n_iter=solution.n_iter,
         multiplier=max(float(solution.x[-1]), 0.0) if radius else np.inf,
-        plan=plan_matrix(plan, sample),
+        _plan=UserPlan.of(plan, sample),
         flipped=sample.by_user_label(
             np.bincount(plan.moves.row, plan.share * flips, sample.n_labeled)
         ),

@@ -8,12 +8,12 @@ import numpy as np
 from rwp._search.compiled import kernel
 from rwp._search.search import Moves, MoveSearch
 from rwp._solvers.newton import fit_weighted
-from rwp._solvers.pieces import Pieces
+from rwp._solvers.pieces import LABEL, N_NUMBERS, OFFSET, PRICE, SCALE, WEIGHT, Pieces
 from rwp._solvers.restricted import Plan
 from rwp._solvers.working_set import Solution, minimize
 from rwp.data.units import Design
 from rwp.pool.arrivals import MOST_ARRIVALS, Arrivals
-from rwp.pool.null_model import NullModel
+from rwp.pool.null_model import Erasure, NullModel
 from rwp.pool.wide import few_destinations
 
 _BUDGET_ROUNDING = 1e-12
@@ -32,7 +32,14 @@ class FitProgram:
         unless labels may flip.
     """
 
-    def __init__(self, search: MoveSearch, design: Design, radius: float, ridge: float) -> None:
+    def __init__(
+        self,
+        search: MoveSearch,
+        design: Design,
+        radius: float,
+        ridge: float,
+        erasure: Erasure | None = None,
+    ) -> None:
         self._search, self._Z, self._loss = search, design.Z, search.loss
         y, size = search.sample.y, design.Z.shape[1] + 1
         self.n_rows, self._weights = len(y), search.sample.relative_weights
@@ -51,6 +58,7 @@ class FitProgram:
             np.mean(self._loss.curvature(y, np.full(len(y), baseline.constant)) > 0) > 0.3
         )
         self._idle_loss = float(self._loss.value(np.ones(1), np.zeros(1))[0])
+        self._design, self.erasure = design, erasure
         self._earlier: list[tuple[float, Solution]] = []
         self.move_to(radius)
 
@@ -69,9 +77,16 @@ class FitProgram:
     @np.errstate(over="ignore", invalid="ignore")  # A step that overflows is shortened.
     def solve(self, *, tol: float, max_iter: int) -> Solution:
         """Run the engine, from the solutions at near radii if there are any."""
-        self._newton_tol, found = tol / 10, None
+        self._newton_tol, found, erasure = tol / 10, None, self.erasure
+        if erasure and self._radius >= erasure.radius:
+            moves, share, _ = erasure.plan
+            plan = self.certify(self.pieces(moves), share, self.null)
+            if abs(self.null_value - plan.bound) <= tol * abs(self.null_value):
+                return Solution(self.null, self.null_value, plan, moves, "optimal", 1, is_thin=True)
         if self._earlier and 0.1 < self._radius / self._earlier[-1][0] < 10:
-            found = self._run(*self._prediction(), tol, max_iter)
+            found = self._run(*self._prediction(), tol, max_iter, warm=True)
+        elif erasure and self._curved and 0.3 < self._radius / erasure.radius < 1:
+            found = self._run(*self._near_null(erasure), tol, max_iter)
         if found is None or found.status != "optimal":
             found, self._earlier = self._solve_from_scratch(tol, max_iter), []
         # At the null model the budget is not all spent, so λ says nothing about other radii.
@@ -99,6 +114,20 @@ class FitProgram:
         gap = 0.1 * change**2 * last.x[-1] * radius + 1e-4 * self.scale
         return start, pieces.moves.take(np.flatnonzero(close)), gap
 
+    def _near_null(self, erasure: Erasure) -> tuple[np.ndarray, Moves, float]:
+        """Return the best start against the erasing plan, along the line by which the path ends."""
+        (moves, share, _), sample = erasure.plan, self._search.sample
+        line = np.zeros(len(self.null))
+        rank = self._design.basis.shape[1]
+        line[:rank], line[-1] = np.linalg.lstsq(self._design.basis, erasure.direction)[0], 1.0
+        line[rank:-1] = -sample.mass @ (self._Z[sample.labeled] @ line[:-1])
+        level = np.full(len(share), self._baseline.constant)
+        bends = share * sample.mass[moves.row] * self._loss.curvature(moves.label, level)
+        stiffness = bends @ (self._Z[moves.column] @ line[:-1]) ** 2 + line @ self.penalty @ line
+        step = (erasure.radius - self._radius) / stiffness
+        known = self._stay().join(moves.take(moves.cost.nonzero()[0]))
+        return self.null + 0.6 * step * line, known, 0.1 * step**2 * stiffness
+
     def _solve_from_scratch(self, tol: float, max_iter: int) -> Solution:
         found = self._run(self._first_guess(), self._stay(), 0.3 * self.scale, tol, max_iter)
         if found.status != "stopped":
@@ -112,7 +141,13 @@ class FitProgram:
         return found
 
     def _run(
-        self, start: np.ndarray, moves: Moves, gap: float, tol: float, max_iter: int
+        self,
+        start: np.ndarray,
+        moves: Moves,
+        gap: float,
+        tol: float,
+        max_iter: int,
+        warm: bool = False,
     ) -> Solution:
         """Run the engine. It stops early if Newton steps make no headway."""
         values: list[float] = []
@@ -125,7 +160,7 @@ class FitProgram:
             return self._curved and (idle or best.n_stalls > 2)
 
         run = partial(minimize, self, start, moves, gap=gap, tol=tol, max_iter=max_iter)
-        return run(stop=has_stalled, warm=bool(self._earlier))
+        return run(stop=has_stalled, warm=warm)
 
     def _stay(self) -> Moves:
         """Return the moves that go nowhere, each anchored at its label if the loss is low there."""
@@ -163,25 +198,23 @@ class FitProgram:
         That row is max(0, −2nδλ): below λ = 0 it outweighs the λδ of the objective.
         """
         n, size = self.n_rows, len(moves.row) + 2
-        places, numbers = np.empty((2, size), np.intp), np.empty((5, size))
-        labels, weights, offsets, matrix = numbers[0], numbers[1], numbers[2], numbers[3:]
+        places, numbers = np.empty((2, size), np.intp), np.empty((N_NUMBERS, size))
         # At an infinite radius moves are free, and λ plays no part.
         price, barrier = (-1.0, -2 * n * self._radius) if self._radius < np.inf else (0.0, 0.0)
-        _list_pieces(moves[:4], self._weights, price, places, numbers)
-        matrix[1, -1] = barrier
-        if self._curved:
-            offsets[-2:] = -self._idle_loss
-        else:
+        idle = -self._idle_loss if self._curved else 0.0
+        _list_pieces(moves[:4], self._weights, price, idle, places, numbers)
+        numbers[PRICE, -1] = barrier
+        if not self._curved:
             # Tangents at the anchors lie below a convex loss, and the search adds another wherever
             # one falls short. So kinks need no special treatment.
             anchor, slope = self._tangents(moves.label, moves.anchor)
-            offsets[:-2] = weights[:-2] * (self._loss.value(moves.label, anchor) - slope * anchor)
-            matrix[0, :-2] = weights[:-2] * slope
+            weights, heights = numbers[WEIGHT, :-2], self._loss.value(moves.label, anchor)
+            numbers[OFFSET, :-2] = weights * (heights - slope * anchor)
+            numbers[SCALE, :-2] = weights * slope
         loss = self._loss if self._curved else None
-        functions = moves, places[0], n + 1, matrix, offsets, labels, loss
         if self._destinations and (few := self._destinations.among(places[1])):
-            return Pieces(*functions, weights, *few)
-        return Pieces(*functions, weights, places[1], self._Z).written_out()
+            return Pieces(moves, places[0], n + 1, *few, numbers, loss, has_few_features=True)
+        return Pieces(moves, places[0], n + 1, self._Z, places[1], numbers, loss)
 
     def _tangents(self, y: np.ndarray, anchor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return a point on each tangent, and its slope.
@@ -285,6 +318,7 @@ def _list_pieces(
     moves: tuple[np.ndarray, ...],
     row_weights: np.ndarray,
     price: float,
+    idle: float,
     places: np.ndarray,
     numbers: np.ndarray,
 ) -> None:
@@ -295,5 +329,6 @@ def _list_pieces(
         weight = row_weights[rows[k]] if is_move else 1.0
         places[0, k] = rows[k] if is_move else len(row_weights)
         places[1, k] = columns[k if is_move else 0]
-        numbers[0, k], numbers[1, k], numbers[2, k] = labels[k] if is_move else 1.0, weight, 0.0
-        numbers[3, k], numbers[4, k] = (1.0, price * weight * costs[k]) if is_move else (0.0, 0.0)
+        numbers[LABEL, k], numbers[WEIGHT, k] = labels[k] if is_move else 1.0, weight
+        numbers[SCALE, k], numbers[OFFSET, k] = (1.0, 0.0) if is_move else (0.0, idle)
+        numbers[PRICE, k] = price * weight * costs[k] if is_move else 0.0

@@ -1,14 +1,28 @@
 """The best model without coefficients, and the scales of the fit that it reveals."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from rwp._solvers.newton import best_constant
+from rwp._solvers.restricted import Plan
 from rwp.errors import NoFiniteOptimumError
 from rwp.losses import Loss
 
 # In units of the null model's loss: so high that no model which incurs it can be the best.
 _HOPELESS = 1e30
 _DISTANCES = 2.0 ** np.arange(-60, 61)
+
+
+class Erasure(NamedTuple):
+    """The cheapest ``plan`` under which the null model is the best, and its cost: the null radius.
+
+    Just below that radius, the fit's coefficients are ``direction`` times its multiplier.
+    """
+
+    radius: float
+    plan: Plan
+    direction: np.ndarray
 
 
 class NullModel:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rwp._search.search import Moves
+from rwp._solvers.pieces import OFFSET
 from rwp._solvers.working_set import Solution
 from rwp.pool.profile_program import ProfileProgram
 from rwp.progress import report_round, shows_progress
@@ -67,7 +68,7 @@ def solve_by_bracketing(program: ProfileProgram, *, tol: float, max_iter: int) -
 
 def _point(program: ProfileProgram, x: float, moves: Moves) -> _Point:
     pieces = program.pieces(moves)
-    moments, costs = pieces.matrix[0], -pieces.offsets
+    moments, costs = pieces.slopes()[:, 0], -pieces.numbers[OFFSET]
     slope = float(moments.sum() / program.n_rows + program.linear[0])
     return _Point(x, moves, moments, costs, slope, x * slope - float(costs.sum()) / program.n_rows)
 

@@ -14,7 +14,7 @@ from rwp.pool.one_equation import solve_by_bracketing
 from rwp.pool.profile_program import ProfileProgram
 from rwp.pool.searched import SearchedProblem
 from rwp.problem import Intercept, Problem
-from rwp.results import ProfileResult, plan_matrix
+from rwp.results import ProfileResult, UserPlan
 
 
 class Equation(NamedTuple):
@@ -65,7 +65,7 @@ def solve_profile(
             status="infeasible",
             n_iter=0,
             multiplier=np.append(idle, -design.mean @ idle) if given else idle,
-            plan=plan_matrix(Plan(program.stay, np.zeros(program.n_rows), -np.inf), search.sample),
+            _plan=UserPlan.of(Plan(program.stay, np.zeros(program.n_rows), -np.inf), search.sample),
             intercept=constant,
         )
 
@@ -104,7 +104,7 @@ def certified_profile(
         allowed_gap=tol * abs(solution.value) + program.resolution(solution.x),
         n_iter=solution.n_iter,
         multiplier=to_user(solution.x / program.unit),
-        plan=plan_matrix(plan, problem.sample),
+        _plan=UserPlan.of(plan, problem.sample),
         intercept=constant,
     )
     result.warn_unless_certified(tol)

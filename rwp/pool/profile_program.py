@@ -1,12 +1,13 @@
 """The profile's dual, as a program for the working-set engine."""
 
+import math
 from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 
 from rwp._search.search import Moves, MoveSearch
-from rwp._solvers.pieces import Pieces
+from rwp._solvers.pieces import N_NUMBERS, OFFSET, SCALE, Pieces
 from rwp._solvers.restricted import Plan
 from rwp._solvers.working_set import Solution, minimize
 from rwp.pool.arrivals import MOST_ARRIVALS, Arrivals
@@ -51,11 +52,12 @@ class ProfileProgram:
         own = residual(sample.y, f[sample.labeled])
         others = np.arange(n)[::-1] * len(f) // n
         # No white row is longer than √N. An outlier must not set the scale of the tolerances.
-        excess = np.sqrt(np.vecdot(Z[others], Z[others]) / (4 * len(Z)))
+        rows = Z.take(others, axis=0)
+        excess = np.sqrt(np.einsum("ij,ij->i", rows, rows) / (4 * len(Z)))
         elsewhere = residual(sample.y, f[others]) / np.maximum(excess, 1.0)
-        self.unit = float(np.sqrt((own @ own + elsewhere @ elsewhere) / (2 * n))) or 1.0
-        self.own_moments = Z[sample.labeled] * (own / self.unit)[:, None]
-        self.own_mean = sample.mass @ self.own_moments
+        self.unit = math.sqrt((own.dot(own) + elsewhere.dot(elsewhere)) / (2 * n)) or 1.0
+        self.own_moments = Z.take(sample.labeled, axis=0) * (own / self.unit)[:, None]
+        self.own_mean = sample.mass.dot(self.own_moments)
         self.linear = -target / self.unit
         self.penalty = np.zeros((Z.shape[1], Z.shape[1]))
 
@@ -74,7 +76,7 @@ class ProfileProgram:
         """
         stay = self.stay
         shift = -self.linear - self.own_mean
-        distance = float(np.linalg.norm(shift))
+        distance = math.sqrt(shift.dot(shift))
         if distance <= 100 * _ROUNDING:
             plan = Plan(stay, np.ones(self.n_rows), 0.0)
             return Solution(np.zeros_like(shift), 0.0, plan, stay, "optimal")
@@ -110,13 +112,16 @@ class ProfileProgram:
 
     def pieces(self, moves: Moves) -> Pieces:
         weights = self._search.sample.relative_weights[moves.row]
-        slopes = self._moments(moves, weights)
-        return Pieces(moves, moves.row, self.n_rows, slopes, -weights * moves.cost, moves.label)
+        numbers = np.zeros((N_NUMBERS, len(weights)))
+        features, positions, factors = self._moments(moves)
+        np.multiply(weights, factors, out=numbers[SCALE])
+        np.multiply(weights, -moves.cost, out=numbers[OFFSET])
+        return Pieces(moves, moves.row, self.n_rows, features, positions, numbers)
 
-    def _moments(self, moves: Moves, weights: np.ndarray) -> np.ndarray:
-        """Return each move's weighted h, as a column."""
-        residual = self._search.loss.residual(moves.label, self.f[moves.column]) / self.unit
-        return np.multiply(self.Z.take(moves.column, axis=0).T, weights * residual, order="C")
+    def _moments(self, moves: Moves) -> tuple[np.ndarray, np.ndarray, np.ndarray | float]:
+        """Return each move's h as a multiple of a row: the rows, which one, and the factor."""
+        residual = self._search.loss.residual(moves.label, self.f[moves.column])
+        return self.Z, moves.column, residual / self.unit
 
     def search(self, x: np.ndarray, floor: np.ndarray) -> tuple[np.ndarray, Moves]:
         weights = self._search.sample.relative_weights
@@ -124,7 +129,7 @@ class ProfileProgram:
         return gains * weights, moves
 
     def _best_moves(self, x: np.ndarray, floor: np.ndarray) -> tuple[np.ndarray, Moves]:
-        factor = self.Z @ (x / self.unit)
+        factor = self.Z.dot(x / self.unit)
         gains, moves = self._search.best(self.f, 1.0, floor, factor)
         if self._arrivals is not None and len(moves.row):
             moves = self._arrivals.beside(moves, self.f, 1.0, floor, len(x), factor)
@@ -138,8 +143,9 @@ class ProfileProgram:
         return Arrivals(self._search) if pays else None
 
     def is_unbounded(self, x: np.ndarray, value: float, moves: Moves) -> bool:
-        # No known move is dear enough to explain the value, so see whether any plan reaches t.
-        if -value <= max(moves.cost.sum() / self.n_rows, self._search.near_cost):
+        # If no known move is dear enough to explain the value, see whether any plan reaches t.
+        small = max(self._search.near_cost, 0.01 * self._search.far_cost)
+        if -value <= small or -value <= moves.cost.sum() / self.n_rows:
             return False
         reach = self._search.sample.mass @ self._free_gains(x)
         return bool(-self.linear @ x > reach + 10 * self.resolution(x))
@@ -151,17 +157,18 @@ class ProfileProgram:
     def certify(
         self, pieces: Pieces, share: np.ndarray, x: np.ndarray, needed: float = -np.inf
     ) -> Plan:
-        miss = pieces.matrix @ share / self.n_rows + self.linear
+        moments = pieces.slopes()
+        miss = share.dot(moments) / self.n_rows + self.linear
         # A plan that uses outliers sums large moments, which round in proportion.
-        size = max((np.abs(pieces.matrix) @ share).max() / self.n_rows, 1.0)
-        if not np.abs(miss).max() <= _FEASIBILITY * size:
+        worst = np.abs(miss).max() / _FEASIBILITY
+        if not (worst <= 1 or worst <= share.dot(np.abs(moments)).max() / self.n_rows):
             return Plan(pieces.moves, share, -np.inf)
         # What is left of the miss is charged at the multiplier.
-        cost = float(-pieces.offsets @ share) / self.n_rows + abs(float(x @ miss))
+        cost = float(-pieces.numbers[OFFSET] @ share) / self.n_rows + abs(float(x @ miss))
         return Plan(pieces.moves, share, -cost)
 
     def lengths(self, x: np.ndarray) -> np.ndarray:
-        return np.full(len(x), np.sqrt(x @ x))
+        return np.zeros(len(x)) + math.sqrt(x.dot(x))
 
     def resolution(self, x: np.ndarray) -> float:
-        return _ROUNDING * float(np.sqrt(x @ x))
+        return _ROUNDING * math.sqrt(x.dot(x))

@@ -8,7 +8,7 @@ import numpy as np
 from rwp._search.finders import fastest_finder
 from rwp._search.search import MoveSearch
 from rwp.costs import MahalanobisCost, NormCost
-from rwp.data.units import centered, inverse_covariance_root
+from rwp.data.units import centered, inverse_covariance_root, median
 from rwp.problem import Problem
 
 
@@ -20,11 +20,11 @@ class SearchedProblem(Problem):
     @cached_property
     def offset(self) -> float:
         # A loss that sees only y − f would lose digits to an offset in y, and change nothing.
-        return float(np.median(self.sample.y)) if self.fit_intercept and self.loss.ramp else 0.0
+        return median(self.sample.y, None) if self.fit_intercept and self.loss.ramp else 0.0
 
     @cached_property
     def search(self) -> MoveSearch:
-        sample = replace(self.sample, y=self.sample.y - self.offset)
+        sample = replace(self.sample, y=self.sample.y - self.offset) if self.offset else self.sample
         cost, points = self.cost, sample.positions
         if sample.weights is not None and isinstance(cost, MahalanobisCost) and cost.is_whitening:
             root = inverse_covariance_root(points, sample.counts)

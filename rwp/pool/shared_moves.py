@@ -3,7 +3,7 @@
 import numpy as np
 
 from rwp._search.search import Moves
-from rwp._solvers.pieces import Pieces
+from rwp._solvers.pieces import OFFSET, Pieces
 from rwp._solvers.restricted import solve_restricted
 from rwp._solvers.working_set import Solution
 from rwp.pool.profile_program import ProfileProgram
@@ -96,8 +96,8 @@ class SharedMoves:
 
 def _guess(pieces: Pieces, shift: np.ndarray, scale: float) -> tuple[np.ndarray, np.ndarray]:
     """Return a multiplier that values ``shift`` at ``scale``, and each move's gain per cost."""
-    cost = -pieces.offsets
-    rates = (pieces.matrix - pieces.matrix[:, pieces.row]) / np.where(cost > 0, cost, 1.0)
+    cost, moments = -pieces.numbers[OFFSET], pieces.slopes().T
+    rates = (moments - moments[:, pieces.row]) / np.where(cost > 0, cost, 1.0)
     response = rates @ rates.T
     response.flat[:: len(shift) + 1] += 1e-12 * response.trace() + 1e-300
     direction = np.linalg.solve(response, shift)

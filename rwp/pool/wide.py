@@ -45,12 +45,12 @@ class Destinations:
         self._first, self._seen = np.full(len(Z), -1), dict[bytes, int]()
 
     def among(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
-        """Return each column's place among the distinct rows, and those; None if too many."""
+        """Return the distinct rows, and each column's place among them; None if too many."""
         for column in np.unique(columns[self._first[columns] < 0]).tolist():
             self._first[column] = self._seen.setdefault(self._X[column].tobytes(), column)
         rows, index = np.unique(self._first[columns], return_inverse=True)
         self._count = len(rows)
-        return (index, self._Z[rows]) if len(rows) <= self._Z.shape[1] else None
+        return (self._Z[rows], index) if len(rows) <= self._Z.shape[1] else None
 
     def room(self) -> int:
         """Return how many arrivals to add. Steps grow with the cube of the rows in use.
