@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from rwp._search.finders import check_full_scan, cost_blocks, fastest_finder
 from rwp._search.geometry import Geometry, NormGeometry
 from rwp._search.line import LineEnds
 from rwp._search.queries import FACTOR_ALONE, FACTOR_TIMES_ERROR, Finder, Query, Records
+from rwp._search.tree_finder import TreeFinder
 from rwp.data.sample import Sample
 from rwp.losses import Loss, PoissonLoss
 
@@ -20,6 +22,7 @@ _ROUNDING = 1e-14
 _LABELS = np.array([[-1.0], [1.0]])
 # Over a wider range of predictions, the Poisson loss would lose digits as a compiled score.
 _POISSON_RANGE = 100.0
+_PILOT_STRIDE, _PILOT_ROWS = 16, 400
 
 
 class Moves(NamedTuple):
@@ -69,6 +72,24 @@ class MoveSearch:
         self.finder = make_finder(geometry, sample, thread_count(n_jobs))
         self._zeros, self._everyone = np.zeros(len(sample.X)), np.ones(sample.n_labeled, dtype=bool)
         self.near_cost, self.far_cost = self._typical_costs()
+
+    @cached_property
+    def pilot(self) -> "MoveSearch | None":
+        """The search for a few of very many labeled rows, on the same tree.
+
+        A solve on those finds a start cheaply. From a poor one, a search can take ten times as long.
+        """
+        sample, few = self.sample, slice(_PILOT_STRIDE // 2, None, _PILOT_STRIDE)
+        if sample.n_labeled < _PILOT_STRIDE * _PILOT_ROWS or not isinstance(
+            self.finder, TreeFinder
+        ):
+            return None
+        if np.ptp(y := sample.y[few].copy()) == 0:
+            return None
+        weights = None if sample.weights is None else sample.weights[few]
+        sample = replace(sample, labeled=sample.labeled[few].copy(), y=y, weights=weights)
+        finder = self.finder.for_labels(sample)
+        return MoveSearch(sample, self.loss, self.geometry, None, self.flip_cost, lambda *_: finder)
 
     def stay(self) -> Moves:
         """Return the moves that leave every row where it is."""

@@ -45,6 +45,12 @@ class TreeFinder:
         self.blocks: BlockFinder | None = None
         self._credit = credit
 
+    def for_labels(self, sample: Sample) -> "TreeFinder":
+        """Return a finder on the same tree, for a sample with other labeled rows."""
+        return TreeFinder(
+            self._geometry, sample, self._threads, credit=self._credit, tree=self._tree
+        )
+
     @cached_property
     def _points(self) -> np.ndarray:
         return self._geometry.points[self._sample.labeled]

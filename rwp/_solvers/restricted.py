@@ -78,7 +78,9 @@ def solve_restricted(
         lengths = program.lengths(center)
         distances = overtaking_distances(pieces, start, lengths)
         while len(chosen := np.flatnonzero(~(distances > reach))) - n < (len(distances) - n) / 2:
-            found = _solve(program, pieces.take(chosen), start, linear, damping, gap, goal, max_steps)
+            found = _solve(
+                program, pieces.take(chosen), start, linear, damping, gap, goal, max_steps
+            )
             tops = pieces.tops(pieces.values(found.x))
             if (missed := float((tops - found.tops).sum()) / n) <= target:
                 share = np.zeros(len(distances))

@@ -20,7 +20,7 @@ from rwp.progress import report_round
 
 TOL = 1e-8
 MAX_ITER = 200
-REACH = 0.5
+PILOT_ROUNDS = 12
 
 
 @dataclass
@@ -42,6 +42,10 @@ class Solution:
     n_stalls: int = 0
     is_thin: bool = False
 
+    def is_within(self, share: float) -> bool:
+        """Return whether the estimated error is less than this share of the value."""
+        return self.error_estimate < share * abs(self.value)
+
 
 def minimize(
     program: Program,
@@ -53,10 +57,12 @@ def minimize(
     max_iter: int,
     stop: Callable[[Solution], bool] | None = None,
     warm: bool = False,
+    stiffness: float = 0.0,
 ) -> Solution:
     """Minimise until the relative gap is ``tol``, from a point that is about ``gap`` too high.
 
-    ``moves`` must have a move for every row; ``warm`` says that they solved a near problem. The
+    ``moves`` must have a move for every row; ``warm`` says that they solved a near problem. From a
+    good start without such moves, a proximal weight of ``stiffness`` stands in for them. The
     status is "optimal", "unbounded", "stopped" (``stop`` returned true) or "iteration_limit".
     """
     n = program.n_rows
@@ -66,7 +72,9 @@ def minimize(
     reach = np.inf
     attempts = 0  # At a certificate.
     room = (1 + len(x)) * n + 100  # Each variable may need a move of every row to hold it.
-    proximal_weight = 3 * gap  # What the proximal term charges for a change of one length.
+    proximal_weight = max(
+        3 * gap, stiffness
+    )  # What the proximal term charges for a change of one length.
     proximal_term = gap  # What it charged in the last round.
     for best.n_iter in range(1, max_iter + 1):
         report_round(best.n_iter)
@@ -148,7 +156,7 @@ def minimize(
             reach=reach,
         )
         step = (x - last) / lengths
-        reach = REACH * math.sqrt(step.dot(step))
+        reach = math.sqrt(step.dot(step)) / 2
         best.n_stalls += gap > max(10 * target, goal)
         proximal_term = float(damping.dot(np.square(x - best.x)))
     return best

@@ -81,6 +81,9 @@ class TableProgram(ProfileProgram):
         self.own_moments, self.own_mean = table.own, table.search.sample.mass @ table.own
         self.linear, self.penalty = -target, np.zeros((len(target), len(target)))
 
+    def _from_pilot(self) -> None:
+        return None
+
     def _moments(self, moves: Moves) -> tuple[np.ndarray, np.ndarray, float]:
         _, n_rows, q = (values := self._table.values).shape
         return values.reshape(-1, q), self._table.kind[moves.row] * n_rows + moves.column, 1.0

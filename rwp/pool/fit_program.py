@@ -10,7 +10,7 @@ from rwp._search.search import Moves, MoveSearch
 from rwp._solvers.newton import fit_weighted
 from rwp._solvers.pieces import LABEL, N_NUMBERS, OFFSET, PRICE, SCALE, WEIGHT, Pieces
 from rwp._solvers.restricted import Plan
-from rwp._solvers.working_set import Solution, minimize
+from rwp._solvers.working_set import PILOT_ROUNDS, TOL, Solution, minimize
 from rwp.data.units import Design
 from rwp.pool.arrivals import MOST_ARRIVALS, Arrivals
 from rwp.pool.null_model import Erasure, NullModel
@@ -58,7 +58,7 @@ class FitProgram:
             np.mean(self._loss.curvature(y, np.full(len(y), baseline.constant)) > 0) > 0.3
         )
         self._idle_loss = float(self._loss.value(np.ones(1), np.zeros(1))[0])
-        self._design, self.erasure = design, erasure
+        self._design, self._ridge, self.erasure = design, ridge, erasure
         self._earlier: list[tuple[float, Solution]] = []
         self.move_to(radius)
 
@@ -129,7 +129,8 @@ class FitProgram:
         return self.null + 0.6 * step * line, known, 0.1 * step**2 * stiffness
 
     def _solve_from_scratch(self, tol: float, max_iter: int) -> Solution:
-        found = self._run(self._first_guess(), self._stay(), 0.3 * self.scale, tol, max_iter)
+        start, gap, stiffness = self._from_pilot() or (self._first_guess(), 0.3 * self.scale, 0.0)
+        found = self._run(start, self._stay(), gap, tol, max_iter, stiffness=stiffness)
         if found.status != "stopped":
             return found
         # Tangents are slower than Newton steps, but no shape of the loss can mislead them.
@@ -140,6 +141,18 @@ class FitProgram:
             found.plan = first.plan
         return found
 
+    def _from_pilot(self) -> tuple[np.ndarray, float, float] | None:
+        """Return a rough fit to a few of very many rows, its likely error, and a proximal weight."""
+        suits = self._curved and self._loss.is_tame and 0 < self._radius < np.inf
+        if not suits or (pilot := self._search.pilot) is None:
+            return None
+        few = FitProgram(pilot, self._design, self._radius, self._ridge)
+        run = partial(minimize, few, few._first_guess(), few._stay(), gap=0.3 * few.scale, tol=TOL)
+        found = run(max_iter=PILOT_ROUNDS, stop=lambda best: best.is_within(1e-3))
+        error = len(found.x) / few.n_rows * abs(found.value) + found.error_estimate
+        is_usable = found.status != "iteration_limit" and found.x[-1] > 0 < error < 0.3 * self.scale
+        return (found.x, error, 0.3 * abs(found.value)) if is_usable else None
+
     def _run(
         self,
         start: np.ndarray,
@@ -148,6 +161,7 @@ class FitProgram:
         tol: float,
         max_iter: int,
         warm: bool = False,
+        stiffness: float = 0.0,
     ) -> Solution:
         """Run the engine. It stops early if Newton steps make no headway."""
         values: list[float] = []
@@ -160,7 +174,7 @@ class FitProgram:
             return self._curved and (idle or best.n_stalls > 2)
 
         run = partial(minimize, self, start, moves, gap=gap, tol=tol, max_iter=max_iter)
-        return run(stop=has_stalled, warm=warm)
+        return run(stop=has_stalled, warm=warm, stiffness=stiffness)
 
     def _stay(self) -> Moves:
         """Return the moves that go nowhere, each anchored at its label if the loss is low there."""

@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from rwp._search.search import Moves, MoveSearch
 from rwp._solvers.pieces import N_NUMBERS, OFFSET, SCALE, Pieces
 from rwp._solvers.restricted import Plan
-from rwp._solvers.working_set import Solution, minimize
+from rwp._solvers.working_set import PILOT_ROUNDS, TOL, Solution, minimize
 from rwp.pool.arrivals import MOST_ARRIVALS, Arrivals
 from rwp.progress import shows_progress
 
@@ -99,9 +99,24 @@ class ProfileProgram:
             )
             if found.status != "iteration_limit" and not misleads(found):
                 return found
-        start = shift * (self._first_length(distance) / distance)
-        gap = 0.3 * abs(float(start @ shift))
-        return minimize(self, start, stay, gap=gap, tol=tol, max_iter=max_iter, stop=stop)
+        if (found := self._from_pilot()) is not None:
+            start, promise = found, abs(float(found @ shift))
+            gap, stiffness = 0.01 * promise, promise
+        else:
+            start = shift * (self._first_length(distance) / distance)
+            gap, stiffness = 0.3 * abs(float(start @ shift)), 0.0
+        run = partial(minimize, self, start, stay, gap=gap, tol=tol, max_iter=max_iter)
+        return run(stiffness=stiffness, stop=stop)
+
+    def _from_pilot(self) -> np.ndarray | None:
+        """Return roughly the multiplier at which a few rows shift their mean moment as far."""
+        if (pilot := self._search.pilot) is None:
+            return None
+        few = ProfileProgram(pilot, self.Z, self.f, np.zeros(len(self.linear)))
+        few.linear = (self.linear + self.own_mean) * (self.unit / few.unit) - few.own_mean
+        found = few.solve(tol=TOL, max_iter=PILOT_ROUNDS, stop=lambda best: best.is_within(0.1))
+        is_usable = found.value < 0 and found.status in ("stopped", "optimal")
+        return found.x * (self.unit / few.unit) if is_usable else None
 
     def _first_length(self, distance: float) -> float:
         """Guess ‖λ‖ as the size at which moves just long enough begin to pay."""
