@@ -54,7 +54,7 @@ class BlockFinder:
             ((head, min(head + rows, n)), np.empty((4, max(width, rows))))
             for head in range(0, n, rows)
         ]
-        self._threads = threads
+        self._threads, self.table = threads, table
 
     def improve(self, records: Records, chosen: np.ndarray, query: Query) -> None:
         blocks, (factor, center, shape, _, barred) = self._blocks, query

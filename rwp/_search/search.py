@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rwp._checks import check_nonnegative, thread_count
+from rwp._search.block_finder import BlockFinder
 from rwp._search.finders import check_full_scan, cost_blocks, fastest_finder
 from rwp._search.geometry import Geometry, NormGeometry
 from rwp._search.line import LineEnds
@@ -90,6 +91,12 @@ class MoveSearch:
         sample = replace(sample, labeled=sample.labeled[few].copy(), y=y, weights=weights)
         finder = self.finder.for_labels(sample)
         return MoveSearch(sample, self.loss, self.geometry, None, self.flip_cost, lambda *_: finder)
+
+    @cached_property
+    def all_costs(self) -> np.ndarray:
+        """The cost from each labeled row to each row of X, whatever their classes."""
+        table = self.finder.table if isinstance(self.finder, BlockFinder) else ()
+        return table if len(table) else self.geometry.block(self.sample.labeled)
 
     def stay(self) -> Moves:
         """Return the moves that leave every row where it is."""

@@ -48,8 +48,8 @@ class CentralPath:
             source = features, pieces.positions
         _lay_out(self._order, *source, pieces.numbers, by_piece, columns)
 
-    def follow(self, gap: float, goal: tuple[float, float], max_steps: int) -> Iterate:
-        """Go from about ``gap`` until the gap and what is left of the residuals meet ``goal``."""
+    def follow(self, gap: float, goal: tuple[float, float, float], max_steps: int) -> Iterate:
+        """Go from about ``gap`` to the ``goal`` of `interior_point.follow`."""
         pieces, (by_piece, columns, _, by_axis, _) = self._pieces, self._blocks
         d, progress = by_axis.shape[1], method.at_start(float(gap))
         step_work = (columns.size // 3 + d * d) * (d + 20)

@@ -263,25 +263,27 @@ def follow(
     blocks: Blocks,
     form: Form,
     n_coefs: int,
-    goal: tuple[float, float],
+    goal: tuple[float, float, float],
     limits: tuple[int, int],
     progress: Progress,
 ) -> tuple[bool, Progress]:
-    """Step until the gap and what is left of the residuals meet ``goal``. Return whether it ended.
+    """Take steps towards the ``goal``. Return whether they have ended.
 
+    That is a gap and a part of the first residuals to get below, or else an objective.
     ``limits`` are the most steps in all, and in this call. With an `UNKNOWN` loss, a call also
     returns after each evaluation of the pieces, for the caller to complete that.
     """
     by_piece, columns, squares, by_axis, panel = blocks
     gap, residual, left, last_height, ceiling, halvings, steps = progress
     (max_steps, allowed), x, curved = limits, by_axis[X], form[0] != LINE
-    ended, stride, pause = False, 1 if curved else allowed, max(steps, 0) + allowed
+    ended, pause = False, max(steps, 0) + allowed
+    stride = 1 if curved else allowed if goal[2] == -np.inf else min(allowed, 3)
     while True:
         if steps >= 0:
             if steps == 0:
                 _start_path(layers, gap, by_piece)
             height, shortfall = 0.0, 0.0
-            if curved:
+            if curved or goal[2] > -np.inf:
                 height, shortfall = _measure(layers, by_piece, squares[HESSIAN], by_axis)
             # The linear model can overshoot, so shorten a step that raises the true objective.
             overshot = curved and steps > 0 and not height <= ceiling + 1e-14 * abs(ceiling)
@@ -292,10 +294,10 @@ def follow(
                 halvings += 1
             else:
                 if steps:
-                    residual, gap, left = residual * left, max(gap, shortfall), 1.0
+                    residual, gap, left = residual * left, max(gap, shortfall * curved), 1.0
                     # Far out on a loss that decays, steps keep gaining after the gap has closed.
-                    settled = last_height - height <= 100 * goal[0]
-                    ended = gap <= goal[0] and residual <= goal[1] and settled
+                    settled = not curved or last_height - height <= 100 * goal[0]
+                    ended = gap <= goal[0] and residual <= goal[1] and settled or height < goal[2]
                     if ended := ended or halvings == _MAX_HALVINGS or steps >= max_steps:
                         break
                 aim, count = (goal[0], min(goal[1] / residual, 1.0) if residual else 1.0), stride

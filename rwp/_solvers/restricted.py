@@ -62,6 +62,7 @@ def solve_restricted(
     feasible: bool,
     max_steps: int = 100,
     reach: float = np.inf,
+    floor: float = -np.inf,
 ) -> Iterate:
     """Minimise over these pieces alone, plus Σ damping · (x − center)² / 2.
 
@@ -69,11 +70,12 @@ def solve_restricted(
     from about ``gap`` to ``target``. Only with ``feasible`` do the shares balance the gradient
     closely enough to certify anything. Pieces may have few features only if the penalty is diagonal.
 
-    ``reach`` is a guess at the distance to the solution, in the program's lengths.
+    ``reach`` is a guess at the distance to the solution, in the program's lengths. The solve
+    gives up once the objective is below ``floor``.
     """
     n = program.n_rows
     linear = n * (program.linear - damping * center)
-    goal = n * target, 1e-10 if feasible else 0.3
+    goal = n * target, 1e-10 if feasible else 0.3, n * floor
     if len(pieces.row) - n > _MANY_PIECES and reach < np.inf and not pieces.has_few_features:
         lengths = program.lengths(center)
         distances = overtaking_distances(pieces, start, lengths)
@@ -97,7 +99,7 @@ def _solve(
     linear: np.ndarray,
     damping: np.ndarray,
     gap: float,
-    goal: tuple[float, float],
+    goal: tuple[float, float, float],
     max_steps: int,
 ) -> Iterate:
     n, space = program.n_rows, None

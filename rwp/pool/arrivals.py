@@ -18,11 +18,12 @@ class Arrivals:
 
     def __init__(self, search: MoveSearch) -> None:
         sample, self._loss = search.sample, search.loss
-        self._y, costs = sample.y, search.geometry.block(sample.labeled)
+        self._y, costs = sample.y, search.all_costs
         self._labels, self._label = np.unique(sample.y, return_inverse=True)
         # Each class is a group of its own, since each holds a prediction from one side only.
         self._group = self._label * self._loss.classification
         if self._loss.classification:
+            costs = costs.copy()
             costs[:, sample.labeled] += np.where(sample.y[:, None] == sample.y, 0.0, np.inf)
         self._costs = costs
         self._excess = np.empty((self._group.max() + 1, costs.shape[1]))

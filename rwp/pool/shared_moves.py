@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from rwp._linalg import solve_positive
 from rwp._search.search import Moves
 from rwp._solvers.pieces import OFFSET, Pieces
 from rwp._solvers.restricted import solve_restricted
@@ -11,7 +12,9 @@ from rwp.pool.profile_program import ProfileProgram
 _MAX_MOVES_PER_ROW = 40
 _MAX_ENTRIES = 2**24
 _ATTEMPTS = 8
-_MAX_STEPS = 40  # On moves that cannot meet the equation, the steps would never end.
+# On moves that cannot meet the equation, the steps would never end. Mostly their bound soon shows
+# that any plan would cost this many times too much.
+_MAX_STEPS, _HOPELESS = 40, 1.5
 
 
 class SharedMoves:
@@ -65,10 +68,11 @@ class SharedMoves:
                 x,
                 x,
                 np.full(len(x), self._stiffness * (0.3 if scouting else 1e-13)),
-                gap=3 * scale,
+                gap=10 * scale,
                 target=0.3 * scale if scouting else precision,
                 feasible=not scouting,
                 max_steps=_MAX_STEPS,
+                floor=-np.inf if scouting else -_HOPELESS * max(level, scale),
             )
             if not scouting:
                 cost = min(cost, -program.certify(pieces, found.share, found.x).bound)
@@ -81,14 +85,15 @@ class SharedMoves:
             if not scouting and excess.max() <= 0.1 * precision:
                 break
             excess[chosen] = -np.inf
-            chosen = np.union1d(chosen, self._best(excess, 0.5))
+            added = self._best(excess, 0.75)
+            chosen = np.concatenate([chosen, added[excess[added] > -np.inf]])
         if cost == np.inf:  # Nothing has limited the multiplier, so only its direction counts.
             x = x * min(1.0, 1.5 * scale / (abs(x @ shift) or 1.0))
         return cost, x, shared.moves.take(self._best(-shared.slacks(x)))
 
     def _best(self, merit: np.ndarray, part: float = 1.0) -> np.ndarray:
         """Return the positions of the moves that stay, and of a few plans' worth of others."""
-        n, count = self._n, int(part * 3 * self._plan_size) + 1
+        n, count = self._n, int(part * 2 * self._plan_size) + 1
         if n + count >= len(merit):
             return np.arange(len(merit))
         return np.concatenate([np.arange(n), n + np.argpartition(-merit[n:], count)[:count]])
@@ -96,9 +101,10 @@ class SharedMoves:
 
 def _guess(pieces: Pieces, shift: np.ndarray, scale: float) -> tuple[np.ndarray, np.ndarray]:
     """Return a multiplier that values ``shift`` at ``scale``, and each move's gain per cost."""
-    cost, moments = -pieces.numbers[OFFSET], pieces.slopes().T
-    rates = (moments - moments[:, pieces.row]) / np.where(cost > 0, cost, 1.0)
-    response = rates @ rates.T
+    cost, rates = -pieces.numbers[OFFSET], pieces.slopes()
+    rates -= rates[: pieces.n_rows].take(pieces.row, axis=0)
+    rates /= np.where(cost > 0, cost, 1.0)[:, None]
+    response = rates.T @ rates
     response.flat[:: len(shift) + 1] += 1e-12 * response.trace() + 1e-300
-    direction = np.linalg.solve(response, shift)
-    return direction * (scale / (abs(direction @ shift) or 1.0)), direction @ rates
+    direction = solve_positive(response, shift)
+    return direction * (scale / (abs(direction @ shift) or 1.0)), rates @ direction
