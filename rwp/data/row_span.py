@@ -19,8 +19,10 @@ def basis_from_rows(
     squares, mixes = np.linalg.eigh(deviations @ deviations.T)
     noise = n_rows * float(rounding[varies] @ rounding[varies])
     idle = np.count_nonzero(squares <= max(_LEAST_VARIANCE * squares[-1], noise))
-    # What is dropped must vanish in every column, however small that column's unit is.
-    left = np.linalg.norm(mixes[:, :idle].T @ deviations, axis=0) / np.sqrt(n_rows)
-    if (left > 1e-12 * scale + rounding).any():
-        return None
-    return deviations.T @ (mixes[:, idle:] * (np.sqrt(n_rows) / squares[idle:]))
+    basis = deviations.T @ (mixes[:, idle:] * (np.sqrt(n_rows) / squares[idle:]))
+    # What is dropped must vanish in every column, however small that column's unit is. Rounding in
+    # the mixes leaves a trace of the axes that are kept, which is no loss.
+    dropped = mixes[:, :idle].T @ deviations
+    dropped -= (dropped @ basis * (squares[idle:] / n_rows)) @ basis.T
+    left = np.linalg.norm(dropped, axis=0) / np.sqrt(n_rows)
+    return None if (left > 1e-12 * scale + rounding).any() else basis

@@ -7,7 +7,7 @@ import numpy as np
 
 from rwp._search.compiled import kernel
 from rwp._search.search import Moves, MoveSearch
-from rwp._solvers.newton import fit_weighted
+from rwp._solvers.newton import best_constant, fit_weighted
 from rwp._solvers.pieces import LABEL, N_NUMBERS, OFFSET, PRICE, SCALE, WEIGHT, Pieces
 from rwp._solvers.restricted import Plan
 from rwp._solvers.working_set import PILOT_ROUNDS, TOL, Solution, minimize
@@ -293,6 +293,10 @@ class FitProgram:
         Z, penalty = self._Z[moves.column], self.penalty[:-1, :-1]
         mass = share * self._weights[moves.row] / self.n_rows
         theta, loss, anchor = x[:-1], self._loss, moves.anchor
+        if self._curved and self._destinations and self._ridge and loss.has_curvature:
+            bound = self._bound_by_ridge(Z, moves.label, mass, theta)
+            if bound >= needed > -np.inf:
+                return Plan(moves, share, bound)
         if self._curved:
             tol = self._newton_tol if loss.has_curvature else 0.0
             fit = fit_weighted(
@@ -315,6 +319,18 @@ class FitProgram:
             value + theta @ penalty @ theta / 2 - gradient @ np.linalg.solve(stiffness, gradient)
         )
         return Plan(moves, share, max(float(bound), loss.least))
+
+    def _bound_by_ridge(
+        self, Z: np.ndarray, y: np.ndarray, mass: np.ndarray, theta: np.ndarray
+    ) -> float:
+        """Bound the best fit to a plan by the curvature of a diagonal ridge, with no Newton step."""
+        theta, rank, loss = theta.copy(), self._design.basis.shape[1], self._loss
+        if self._design.has_intercept:  # Nothing penalises it, so its slope must be 0.
+            theta[-1] = best_constant(loss, y, Z[:, :-1] @ theta[:-1], mass)
+        f, pull = Z @ theta, self.penalty[:-1, :-1] @ theta
+        gradient = (mass * loss.derivative(y, f)) @ Z + pull
+        excess = gradient[:rank] ** 2 @ (1 / self.penalty.diagonal()[:rank])
+        return float(mass @ loss.value(y, f) + theta @ pull / 2 - excess)
 
     def lengths(self, x: np.ndarray) -> np.ndarray:
         theta, lengths = x[:-1], np.empty(len(x))
