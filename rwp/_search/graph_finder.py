@@ -33,6 +33,7 @@ class GraphFinder:
         self._labeled, self._homes = (sample.labeled, sample.y), self._graph.node[sample.labeled]
         self._make_table = make_table
         self._credit = credit * geometry.reach(sample.labeled)
+        self._paths: dict[tuple[float, bytes], tuple[np.ndarray, np.ndarray]] = {}
         self.table: Finder | None = None
 
     def improve(self, records: Records, chosen: np.ndarray, query: Query) -> None:
@@ -51,7 +52,10 @@ class GraphFinder:
     def _spread(self, y: float, scores: paths.Scores) -> Records:
         """Return the best move from each node, for a row with this target."""
         graph = self._graph
-        source, (distances, keys) = np.empty(graph.size, dtype=np.intp), np.empty((2, graph.size))
+        name, keys = (y, scores[-1].tobytes()), np.empty(graph.size)
+        if name not in self._paths:
+            self._paths[name] = graph.members[graph.firsts[:-1]], np.zeros(graph.size)
+        source, distances = self._paths[name]
         paths.spread(graph, y, scores, source, distances, keys, graph.heap())
         return Records(-keys, source, distances)
 

@@ -104,6 +104,12 @@ def _pop(heap: np.ndarray, size: int) -> tuple[float, int]:
     return first
 
 
+@helper
+def _improves(key: float, charged: float, charge: float, other: float) -> bool:
+    """Return whether a path that goes on for this ``charge`` beats ``other`` beyond rounding."""
+    return key + charge + (1e-15 * (abs(key) + charged) if charged else 0.0) < other
+
+
 @kernel
 def spread(
     graph: Graph,
@@ -117,27 +123,30 @@ def spread(
     """Find for each node the row with the greatest score − multiplier · path length, in one pass.
 
     Scores are for the target ``y``. The row goes to ``source``, its path's length to
-    ``distances``, and minus the gain to ``keys``.
+    ``distances``, and minus the gain to ``keys``. The paths already there are the start, so little
+    is left to do once the scores have settled.
     """
     starts, heads, lengths, _, firsts, members = graph
     factor, center, shape, multiplier, allowed = scores
     for node in range(len(keys)):
-        keys[node], distances[node], source[node] = np.inf, 0.0, members[firsts[node]]
+        row: int = source[node]
+        key = multiplier * distances[node] - move_score(y, factor[row], center[row], shape)
+        keys[node] = key if allowed[row] and key < np.inf else np.inf
         for k in range(uintp(firsts[node]), uintp(firsts[node + 1])):
-            row: int = members[k]
+            row = members[k]
             key = -move_score(y, factor[row], center[row], shape)
-            if key < keys[node] and allowed[row]:
-                keys[node], source[node] = key, row
+            if key <= keys[node] and allowed[row]:
+                keys[node], distances[node], source[node] = key, 0.0, row
     size = 0
     for node in range(len(keys)):
         # Only a node that improves a neighbour, and that none improves, can be another's source.
         gives = takes = False
         for edge in range(uintp(starts[node]), uintp(starts[node + 1])):
-            other, charge = keys[uintp(heads[edge])], multiplier * lengths[edge]
-            gives |= keys[node] + charge < other
-            takes |= other + 2 * charge < keys[node]
+            head, charge = uintp(heads[edge]), multiplier * lengths[edge]
+            gives |= _improves(keys[node], multiplier * distances[node], charge, keys[head])
+            takes |= _improves(keys[head], multiplier * distances[head], 2 * charge, keys[node])
         if gives and not takes:
-            _push(heap, size, keys[node], 0.0, node)
+            _push(heap, size, keys[node], distances[node], node)
             size += 1
     while size:
         size -= 1
