@@ -78,7 +78,7 @@ class MoveSearch:
     def pilot(self) -> "MoveSearch | None":
         """The search for a few of very many labeled rows, on the same tree.
 
-        A solve on those finds a start cheaply. From a poor one, a search can take ten times as long.
+        A solve on those finds a start cheaply. A poor one can make a search ten times as slow.
         """
         sample, few = self.sample, slice(_PILOT_STRIDE // 2, None, _PILOT_STRIDE)
         if sample.n_labeled < _PILOT_STRIDE * _PILOT_ROWS or not isinstance(
@@ -95,8 +95,9 @@ class MoveSearch:
     @cached_property
     def all_costs(self) -> np.ndarray:
         """The cost from each labeled row to each row of X, whatever their classes."""
-        table = self.finder.table if isinstance(self.finder, BlockFinder) else ()
-        return table if len(table) else self.geometry.block(self.sample.labeled)
+        if isinstance(self.finder, BlockFinder) and len(self.finder.table):
+            return self.finder.table
+        return self.geometry.block(self.sample.labeled)
 
     def stay(self) -> Moves:
         """Return the moves that leave every row where it is."""

@@ -40,6 +40,7 @@ class CentralPath:
         squares, by_axis = np.empty((3, d, d)), np.empty((method.AXIS_ROWS, d))
         squares[HESSIAN], by_axis[X], by_axis[LINEAR] = hessian, start, linear
         self._blocks = by_piece, columns, squares, by_axis, panel_for(d)
+        self._index: np.ndarray | None
         if features is None:
             self._index, self._n_coefs = pieces.positions[self._order], d - 1
             source = _UNIT, np.zeros(size, dtype=np.intp)

@@ -3,7 +3,7 @@
 import numpy as np
 from numba import uintp
 
-from rwp._search.compiled import helper, kernel, routine, inlined
+from rwp._search.compiled import helper, routine
 
 _CHUNK = 512
 

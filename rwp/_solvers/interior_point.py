@@ -297,7 +297,7 @@ def follow(
                     residual, gap, left = residual * left, max(gap, shortfall * curved), 1.0
                     # Far out on a loss that decays, steps keep gaining after the gap has closed.
                     settled = not curved or last_height - height <= 100 * goal[0]
-                    ended = gap <= goal[0] and residual <= goal[1] and settled or height < goal[2]
+                    ended = (gap <= goal[0] and residual <= goal[1] and settled) or height < goal[2]
                     if ended := ended or halvings == _MAX_HALVINGS or steps >= max_steps:
                         break
                 aim, count = (goal[0], min(goal[1] / residual, 1.0) if residual else 1.0), stride

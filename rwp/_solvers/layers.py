@@ -8,7 +8,7 @@ after the layers.
 import numpy as np
 from numba import uintp
 
-from rwp._search.compiled import fmax, helper, kernel, routine, inlined
+from rwp._search.compiled import fmax, helper, kernel, routine
 
 
 @kernel

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rwp._linalg import solve_positive
 from rwp._solvers.line_search import backtrack
+from rwp._solvers.positive import solve_positive
 from rwp.losses import Loss
 
 _MAX_STEPS, _MAX_HALVINGS = 200, 60

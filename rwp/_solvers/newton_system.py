@@ -10,7 +10,7 @@ that in the last variable. All its others are 0. Numba compiles only the case th
 import numpy as np
 from numba import uintp
 
-from rwp._search.compiled import helper, routine, inlined
+from rwp._search.compiled import helper, routine
 from rwp._solvers.dense import Position, add_gram, combine, dot, solve_factored
 from rwp._solvers.layers import contrast, spread
 

@@ -9,7 +9,7 @@ from rwp._search.search import Moves
 from rwp._solvers.central_path import CentralPath, Iterate
 from rwp._solvers.pieces import Pieces
 from rwp._solvers.prediction_space import PredictionSpace
-from rwp._solvers.sifting import overtaking_distances
+from rwp._solvers.sifting import sifted
 
 _MANY_PIECES = 4000
 
@@ -68,7 +68,7 @@ def solve_restricted(
 
     The added term keeps the problem bounded while pieces are missing. The duality gap goes
     from about ``gap`` to ``target``. Only with ``feasible`` do the shares balance the gradient
-    closely enough to certify anything. Pieces may have few features only if the penalty is diagonal.
+    closely enough to certify anything. Pieces with few features need a diagonal penalty.
 
     ``reach`` is a guess at the distance to the solution, in the program's lengths. The solve
     gives up once the objective is below ``floor``.
@@ -76,41 +76,26 @@ def solve_restricted(
     n = program.n_rows
     linear = n * (program.linear - damping * center)
     goal = n * target, 1e-10 if feasible else 0.3, n * floor
+
+    def solve(pieces: Pieces) -> Iterate:
+        path, space = _central_path(pieces, start, linear, n * program.penalty, n * damping)
+        x, share, left, tops = path.follow(n * gap, goal, max_steps)
+        return Iterate(space.expand(x) if space else x, share, left / n, tops)
+
     if len(pieces.row) - n > _MANY_PIECES and reach < np.inf and not pieces.has_few_features:
-        lengths = program.lengths(center)
-        distances = overtaking_distances(pieces, start, lengths)
-        while len(chosen := np.flatnonzero(~(distances > reach))) - n < (len(distances) - n) / 2:
-            found = _solve(
-                program, pieces.take(chosen), start, linear, damping, gap, goal, max_steps
-            )
-            tops = pieces.tops(pieces.values(found.x))
-            if (missed := float((tops - found.tops).sum()) / n) <= target:
-                share = np.zeros(len(distances))
-                share[chosen] = found.share
-                return Iterate(found.x, share, found.gap + max(missed, 0.0), tops)
-            reach = 2 * max(reach, float(np.linalg.norm((found.x - start) / lengths)))
-    return _solve(program, pieces, start, linear, damping, gap, goal, max_steps)
+        return sifted(solve, pieces, start, program.lengths(center), reach, n * target)
+    return solve(pieces)
 
 
-def _solve(
-    program: Program,
-    pieces: Pieces,
-    start: np.ndarray,
-    linear: np.ndarray,
-    damping: np.ndarray,
-    gap: float,
-    goal: tuple[float, float, float],
-    max_steps: int,
-) -> Iterate:
-    n, space = program.n_rows, None
+def _central_path(
+    pieces: Pieces, start: np.ndarray, linear: np.ndarray, penalty: np.ndarray, damping: np.ndarray
+) -> tuple[CentralPath, PredictionSpace | None]:
+    """Return the path, and the space that it lies in unless that is x's. Overwrites ``penalty``."""
     if pieces.has_few_features:
         with suppress(np.linalg.LinAlgError):
-            space = PredictionSpace(pieces, linear, n * (program.penalty.diagonal() + damping))
-    if space:
-        path = CentralPath(space.pieces, space.reduce(start), space.linear, space.hessian)
-    else:
-        hessian = n * program.penalty
-        hessian.reshape(-1)[:: len(start) + 1] += n * damping
-        path = CentralPath(pieces, start, linear, hessian)
-    x, share, gap, tops = path.follow(n * gap, goal, max_steps)
-    return Iterate(space.expand(x) if space else x, share, gap / n, tops)
+            space = PredictionSpace(pieces, linear, penalty.diagonal() + damping)
+            return CentralPath(
+                space.pieces, space.reduce(start), space.linear, space.hessian
+            ), space
+    penalty.reshape(-1)[:: len(start) + 1] += damping
+    return CentralPath(pieces, start, linear, penalty), None

@@ -9,6 +9,7 @@ found so far. Its multipliers are a transport plan, which bounds the objective f
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -47,35 +48,41 @@ class Solution:
         return self.error_estimate < share * abs(self.value)
 
 
+class Start(NamedTuple):
+    """A point whose objective is about ``gap`` too high, and at least one move for every row.
+
+    ``is_warm`` says that the moves solved a near problem. At a good point without such moves, a
+    proximal weight of ``stiffness`` stands in for their curvature.
+    """
+
+    x: np.ndarray
+    moves: Moves
+    gap: float
+    is_warm: bool = False
+    stiffness: float = 0.0
+
+
 def minimize(
     program: Program,
-    start: np.ndarray,
-    moves: Moves,
+    start: Start,
     *,
-    gap: float,
     tol: float,
     max_iter: int,
     stop: Callable[[Solution], bool] | None = None,
-    warm: bool = False,
-    stiffness: float = 0.0,
 ) -> Solution:
-    """Minimise until the relative gap is ``tol``, from a point that is about ``gap`` too high.
+    """Minimise until the relative gap is ``tol``.
 
-    ``moves`` must have a move for every row; ``warm`` says that they solved a near problem. From a
-    good start without such moves, a proximal weight of ``stiffness`` stands in for them. The
-    status is "optimal", "unbounded", "stopped" (``stop`` returned true) or "iteration_limit".
+    The status is "optimal", "unbounded", "stopped" (``stop`` returned true) or "iteration_limit".
     """
-    n = program.n_rows
-    best = Solution(start, np.inf, Plan(moves, np.zeros(len(moves.row)), -np.inf), moves)
+    n, (x, moves, gap, is_warm, stiffness) = program.n_rows, start
+    best = Solution(x, np.inf, Plan(moves, np.zeros(len(moves.row)), -np.inf), moves)
     pieces = program.pieces(moves)
-    x, share, known = start, None, pieces.tops(pieces.values(start))
-    reach = np.inf
+    share, known = None, pieces.tops(pieces.values(x))
+    reach = np.inf  # A guess at the next step's length.
     attempts = 0  # At a certificate.
     room = (1 + len(x)) * n + 100  # Each variable may need a move of every row to hold it.
-    proximal_weight = max(
-        3 * gap, stiffness
-    )  # What the proximal term charges for a change of one length.
-    proximal_term = gap  # What it charged in the last round.
+    proximal_weight = max(3 * gap, stiffness)  # The charge for a change of one length.
+    proximal_term = gap  # What it came to in the last round.
     for best.n_iter in range(1, max_iter + 1):
         report_round(best.n_iter)
         gains, found = program.search(x, known[:n])
@@ -130,7 +137,7 @@ def minimize(
         if violation > 2 * predicted:
             x, violation = best.x, predicted
         weight, target = proximal_weight, (0.3 if improved else 0.05) * error
-        if warm and improved and 4 * len(found.row) <= n and violation < 0.1 * size:
+        if is_warm and improved and 4 * len(found.row) <= n and violation < 0.1 * size:
             # A near problem's moves hold x in place, so solving to the end is likely to finish.
             weight, target = min(weight, goal), 0.0
         if target <= 10 * goal:

@@ -55,12 +55,14 @@ def median(values: np.ndarray, weights: np.ndarray | None, *, upper: bool = Fals
     3.0
     """
     if weights is None or weights.min() == weights.max():
-        ordered, ranks = np.sort(values), np.arange(1, len(values) + 1)
+        parted = np.partition(values, half := len(values) // 2)
+        high = parted[half]
+        low = high if len(values) % 2 else parted[:half].max()
     else:
         order = np.argsort(values)
         ordered, ranks = values[order], np.cumsum(weights[order])
-    high = ordered[np.searchsorted(ranks, ranks[-1] / 2, side="right")]
-    return float(high if upper else (high + ordered[np.searchsorted(ranks, ranks[-1] / 2)]) / 2)
+        low, high = (ordered[ranks.searchsorted(ranks[-1] / 2, side)] for side in ("left", "right"))
+    return float(high if upper else (high + low) / 2)
 
 
 class Scaling(NamedTuple):
@@ -98,11 +100,17 @@ def _root_weighted(rows: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
 
 def shares_below(X: np.ndarray) -> np.ndarray:
     """Return mid-ranks as shares. Rounding keeps ties the same in any units."""
-    shares = np.empty_like(X)
-    for j, column in enumerate(X.T.round(9)):
-        _, position, counts = np.unique(column, return_inverse=True, return_counts=True)
-        shares[:, j] = (np.cumsum(counts) - counts / 2)[position] / len(X)
-    return shares
+    shares = np.empty(X.shape[::-1])
+    for column, out in zip(np.array(X.T, order="C").round(9), shares, strict=True):
+        ordered = np.sort(column)
+        middle = ordered[len(X) // 2]
+        # Sorting positions is slow among many equal values, so those at the median are left out.
+        others = (column != middle).nonzero()[0]
+        order = others[np.argsort(column[others])]
+        values = np.append(column[order], middle)
+        ranks = ordered.searchsorted(values) + ordered.searchsorted(values, "right")
+        out[:], out[order] = ranks[-1], ranks[:-1]
+    return np.divide(shares.T, 2 * len(X), order="C")
 
 
 @dataclass(frozen=True)

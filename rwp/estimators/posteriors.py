@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rwp._solvers.newton import fit_weighted
+from rwp._solvers.positive import log_determinant
 from rwp.losses import Loss, SquaredLoss
 
 # An amplitude is the prior's variance, over that of the noise if there is any.
@@ -71,7 +72,7 @@ def _laplace(prior: np.ndarray, labels: Labels) -> Posteriors:
         if not loss.classification:
             misfit = _dispersed(misfit, labels)
         rows = Z * np.sqrt(weights * loss.curvature(y, Z @ theta))[:, None]
-        complexity = np.linalg.slogdet(rows.T @ rows + penalty)[1] - np.log(precision).sum()
+        complexity = log_determinant(rows.T @ rows + penalty) - np.log(precision).sum()
         log_weights.append(log_hyperprior(variance) - (misfit + complexity) / 2)
         modes.append(theta)
         if log_weights[-1] < max(log_weights) - _NEGLIGIBLE:

@@ -5,13 +5,15 @@ Each has a mean square near 1. The labeled rows come first.
 """
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.distance import cdist
 from scipy.special import ndtri
 
+from rwp._search.geometry import NormGeometry
 from rwp.data.units import shares_below, standardize
 from rwp.estimators.posteriors import principal_axes
+from rwp.io.medians import column_medians
 
 _MAX_LANDMARKS = 50
 
@@ -25,7 +27,7 @@ class Priors:
         self.ranks = standardize(shares)[0]
         if curved:
             # Drawing in the tails keeps a rare large value from deciding a prediction.
-            self._tamed = standardize(np.arcsinh(X - np.median(X, axis=0)) + ndtri(shares))[0]
+            self._tamed = standardize(np.arcsinh(X - column_medians(X)) + ndtri(shares))[0]
 
     def with_variances(self, variances: np.ndarray) -> Iterator[np.ndarray]:
         """Yield the priors under which the features share a variance of 1 in this way."""
@@ -45,22 +47,35 @@ def linear_priors(X: np.ndarray) -> Iterator[np.ndarray]:
         yield X @ (axes * np.sqrt(emphasis * len(X) / (emphasis @ variances)))
 
 
-def wide_priors(
-    X: np.ndarray, variances: np.ndarray, n: int
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Yield two linear priors on very many features, each as a basis B and Φ = XB.
+class WidePrior(NamedTuple):
+    """A prior Φ = XB on very many features, for B = variances · Xᵀ · mixes on the first rows.
+
+    Only its ``labeled`` rows are formed. Multiplying out the rest would cost most of a fit.
+    """
+
+    X: np.ndarray
+    variances: np.ndarray
+    mixes: np.ndarray
+    labeled: np.ndarray
+
+    def coefs(self, w: np.ndarray) -> np.ndarray:
+        """Return Bw, for each row of ``w``."""
+        return w @ self.mixes.T @ self.X[: len(self.mixes)] * self.variances
+
+
+def wide_priors(X: np.ndarray, variances: np.ndarray, n: int) -> Iterator[WidePrior]:
+    """Yield two linear priors on very many features.
 
     Each has at most ``n`` columns, since only what the labeled rows see gets a posterior mean.
     """
-    basis = (X[:n] * variances).T
-    kernel = X @ basis
+    kernel = X @ (X[:n] * variances).T
     root = _inverse_root(kernel[:n])
-    yield basis @ root, kernel @ root
+    yield WidePrior(X, variances, root, kernel[:n] @ root)
     # The second has the rows' own covariance, so it expects the signal along their main axes.
-    basis = variances[:, None] * (X.T @ (kernel @ _inverse_root(kernel.T @ kernel)))
-    prior = X @ basis
-    size = np.sqrt(n / np.vdot(prior[:n], prior[:n]))
-    yield size * basis, size * prior
+    mixes = kernel @ _inverse_root(kernel.T @ kernel)
+    labeled = kernel.T @ mixes
+    size = np.sqrt(n / np.vdot(labeled, labeled))
+    yield WidePrior(X, variances, size * mixes, size * labeled)
 
 
 def variety(X: np.ndarray) -> np.ndarray:
@@ -93,7 +108,7 @@ def spread_sample(X: np.ndarray, count: int) -> np.ndarray:
 def _kernel_features(X: np.ndarray, n: int) -> np.ndarray:
     """Return Nyström's features for the kernel exp(−‖x − x′‖₁), with labeled rows as landmarks."""
     landmarks = spread_sample(X[:n], _MAX_LANDMARKS)
-    kernel = np.exp(-cdist(X, X[landmarks], "cityblock"))
+    kernel = np.exp(-NormGeometry(X, 1, 1).block(landmarks)).T
     return kernel @ _inverse_root(kernel[landmarks])
 
 

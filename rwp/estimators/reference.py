@@ -14,7 +14,7 @@ from scipy.special import expit, softmax
 from rwp._solvers.newton import WeightedFit, best_constant, fit_weighted
 from rwp.data.units import standardize, whiten
 from rwp.estimators.minor import with_minor_components
-from rwp.estimators.posteriors import Labels, posteriors
+from rwp.estimators.posteriors import Labels, Posteriors, posteriors
 from rwp.estimators.priors import (
     Priors,
     spread_sample,
@@ -101,10 +101,12 @@ def fit_reference(problem: Problem, classes: np.ndarray | None = None) -> Refere
     n, judge = sample.n_labeled, _CrossEntropy() if loss.classification else loss
     X, _, scale = standardize(sample.X)
     pool = np.delete(np.arange(len(X)), sample.labeled)
-    pool = pool[spread_sample(X[pool], max(_POOL_ROWS, _POOL_ROWS_PER_LABEL * n))]
+    if len(pool) > (most := max(_POOL_ROWS, _POOL_ROWS_PER_LABEL * n)):
+        pool = pool[spread_sample(X[pool], most)]
     rows = np.concatenate([sample.labeled, pool])
-    X, given = X[rows], sample.X[rows]
-    varies = np.ptp(X, axis=0) > 0
+    is_in_order = np.array_equal(rows, np.arange(len(X)))
+    X, given = (X, sample.X) if is_in_order else (X[rows], sample.X[rows])
+    varies = (X[0] != X).any(axis=0)
     X, d, y = X if varies.all() else X[:, varies], int(varies.sum()), sample.y
     loss.value(y, np.zeros(n))  # A loss refuses targets that it cannot take, in the user's units.
     if d == 0 or np.ptp(y) == 0:
@@ -135,7 +137,7 @@ def fit_reference(problem: Problem, classes: np.ndarray | None = None) -> Refere
     priors, plain = Priors(X, linear, n, curved=curved), variety(X)
     # Learned variances have seen the labels, so their evidence cannot be set against the others'.
     means = [
-        _average(priors.with_variances(variances / variances.sum()), labels)[0]
+        _average(priors.with_variances(variances / variances.sum()), labels)
         for variances in (plain, relevance(priors.ranks[:n], labels, plain).variances)
     ]
     mean = level + unit * np.mean(means, axis=0)
@@ -182,17 +184,22 @@ def _project(
     return design.to_user(fit.theta + fit.step)[0] / scale
 
 
-def _average(priors: Iterable[np.ndarray], labels: Labels) -> tuple[np.ndarray, list[np.ndarray]]:
-    """Return the posterior mean at every row, and each prior's part of the mean of w."""
+def _average(priors: Iterable[np.ndarray], labels: Labels) -> np.ndarray:
+    """Return the posterior mean at every row."""
     fits, predictions = [], []
     for prior in priors:
         fits.append(fit := posteriors(prior[: len(labels.y)], labels))
-        predictions.append(fit.coefs @ prior.T + fit.intercepts[:, None])
+        predictions.append(fit.coefs @ prior.T)
+    return _mean_target(fits, np.concatenate(predictions), labels)[0]
+
+
+def _mean_target(
+    fits: list[Posteriors], predictions: np.ndarray, labels: Labels
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the mean over models, whose predictions lack their intercepts, and their weights."""
     log_weights = np.concatenate([fit.log_weights for fit in fits])
-    weights = softmax(log_weights)
-    parts = np.split(weights, np.cumsum([len(fit.coefs) for fit in fits[:-1]]))
-    coefs = [part @ fit.coefs for part, fit in zip(parts, fits, strict=True)]
-    f, n = np.concatenate(predictions), len(labels.y)
+    f = predictions + np.concatenate([fit.intercepts for fit in fits])[:, None]
+    weights, n = softmax(log_weights), len(labels.y)
     if labels.loss.link == "log":
         # A count far beyond all that the labels show would be a guess, and outweigh all others.
         # Only a trend that beats the flattest model by a factor e for each label may go further.
@@ -200,8 +207,8 @@ def _average(priors: Iterable[np.ndarray], labels: Labels) -> tuple[np.ndarray, 
         top = f[:, :n].max(axis=1, keepdims=True)
         if labels.y.all() and log_weights.max() - log_weights[0] > labels.weights.sum():
             top = 2 * top - f[:, :n].min(axis=1, keepdims=True)
-        return weights @ np.exp(np.minimum(f, top)), coefs
-    return weights @ (expit(f) if labels.loss.classification else f), coefs
+        return weights @ np.exp(np.minimum(f, top)), weights
+    return weights @ (expit(f) if labels.loss.classification else f), weights
 
 
 def _wide_average(X: np.ndarray, labels: Labels) -> tuple[np.ndarray, np.ndarray]:
@@ -213,8 +220,10 @@ def _wide_average(X: np.ndarray, labels: Labels) -> tuple[np.ndarray, np.ndarray
     chance = round(chance, 1)
     for variances, share in (plain / plain.sum(), 1 - chance), (learned, chance):
         if share:
-            bases, priors = zip(*wide_priors(X, variances, n), strict=True)
-            own, parts = _average(priors, labels)
+            priors = list(wide_priors(X, variances, n))
+            fits = [posteriors(prior.labeled, labels) for prior in priors]
+            coefs = np.vstack([p.coefs(fit.coefs) for p, fit in zip(priors, fits, strict=True)])
+            own, weights = _mean_target(fits, coefs @ X.T, labels)
             mean += share * own
-            coef += share * sum(map(np.matmul, bases, parts))
+            coef += share * (weights @ coefs)
     return mean, coef

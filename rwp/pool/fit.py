@@ -16,6 +16,7 @@ from rwp.data.units import Design
 from rwp.errors import NoFiniteOptimumError
 from rwp.losses import Loss
 from rwp.pool.fit_program import FitProgram
+from rwp.pool.fit_solver import FitSolver
 from rwp.pool.null_model import Erasure
 from rwp.pool.searched import SearchedProblem
 from rwp.pool.wide import on_principal_axes, turned
@@ -60,7 +61,11 @@ def _fits(
         design = on_principal_axes(design)
     elif not loss.has_curvature:
         design = _aligned(design, sample)
-    program = FitProgram(problem.search, design, 0.0, ridge, erasure if keeps_labels else None)
+    program, erasure = (
+        FitProgram(problem.search, design, 0.0, ridge),
+        erasure if keeps_labels else None,
+    )
+    exact = FitSolver(program, tol=problem.tol, max_iter=problem.max_iter, erasure=erasure)
     for radius in radii:
         if radius == 0 and loss.has_curvature:
             yield _ordinary_fit(problem, ridge)
@@ -80,13 +85,13 @@ def _fits(
             solution, remarks = solver(problem.search, design, radius, ridge)
             yield _result(problem, design, solution, radius, ridge, 0.0, remarks)
             continue
-        solution = program.solve(tol=problem.tol, max_iter=problem.max_iter)
+        solution = exact.solve()
         plan, notes = thinned_plan(program, solution, problem.tol), []
         solution = solution if plan is solution.plan else replace(solution, plan=plan)
         null_gap = program.null_value - plan.bound
         if keeps_labels and null_gap <= problem.tol * abs(program.null_value):
-            null = {"x": program.null, "value": program.null_value, "status": "optimal"}
-            solution, notes = replace(solution, **null), [_NULL_NOTE]
+            solution = replace(solution, x=program.null, value=program.null_value, status="optimal")
+            notes = [_NULL_NOTE]
         elif plan.share @ escaping[plan.moves.column] > 1e-4:
             raise _separation_error(sample, escaping, _POOL_IS_LEVEL)
         rounding = program.resolution(solution.x)

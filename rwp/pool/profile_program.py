@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
 from rwp._search.search import Moves, MoveSearch
 from rwp._solvers.pieces import N_NUMBERS, OFFSET, SCALE, Pieces
 from rwp._solvers.restricted import Plan
-from rwp._solvers.working_set import PILOT_ROUNDS, TOL, Solution, minimize
+from rwp._solvers.working_set import PILOT_ROUNDS, TOL, Solution, Start, minimize
 from rwp.pool.arrivals import MOST_ARRIVALS, Arrivals
 from rwp.progress import shows_progress
 
@@ -81,8 +81,8 @@ class ProfileProgram:
             plan = Plan(stay, np.ones(self.n_rows), 0.0)
             return Solution(np.zeros_like(shift), 0.0, plan, stay, "optimal")
         if near is not None:
-            start, moves = near
-            promise = abs(float(start @ shift))
+            x, moves = near
+            promise = abs(float(x @ shift))
 
             def misleads(best: Solution) -> bool:
                 # The origin's value is 0. From far above that, the way back is a long one.
@@ -90,23 +90,20 @@ class ProfileProgram:
 
             found = minimize(
                 self,
-                start,
-                moves,
-                gap=_WARM_GAP * promise,
+                Start(x, moves, _WARM_GAP * promise),
                 tol=tol,
                 max_iter=min(max_iter, _WARM_ROUNDS),
                 stop=lambda best: misleads(best) or (stop is not None and stop(best)),
             )
             if found.status != "iteration_limit" and not misleads(found):
                 return found
-        if (found := self._from_pilot()) is not None:
-            start, promise = found, abs(float(found @ shift))
-            gap, stiffness = 0.01 * promise, promise
+        if (rough := self._from_pilot()) is not None:
+            promise = abs(float(rough.dot(shift)))
+            start = Start(rough, stay, 0.01 * promise, stiffness=promise)
         else:
-            start = shift * (self._first_length(distance) / distance)
-            gap, stiffness = 0.3 * abs(float(start @ shift)), 0.0
-        run = partial(minimize, self, start, stay, gap=gap, tol=tol, max_iter=max_iter)
-        return run(stiffness=stiffness, stop=stop)
+            length = self._first_length(distance)
+            start = Start(shift * (length / distance), stay, 0.3 * length * distance)
+        return minimize(self, start, tol=tol, max_iter=max_iter, stop=stop)
 
     def _from_pilot(self) -> np.ndarray | None:
         """Return roughly the multiplier at which a few rows shift their mean moment as far."""

@@ -3,8 +3,6 @@
 from dataclasses import replace
 from functools import cached_property
 
-import numpy as np
-
 from rwp._search.finders import fastest_finder
 from rwp._search.search import MoveSearch
 from rwp.costs import MahalanobisCost, NormCost

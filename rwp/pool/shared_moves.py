@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from rwp._linalg import solve_positive
 from rwp._search.search import Moves
 from rwp._solvers.pieces import OFFSET, Pieces
+from rwp._solvers.positive import solve_positive
 from rwp._solvers.restricted import solve_restricted
 from rwp._solvers.working_set import Solution
 from rwp.pool.profile_program import ProfileProgram

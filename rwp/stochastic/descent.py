@@ -15,6 +15,7 @@ from rwp._solvers.working_set import Solution, thinned_plan
 from rwp.data.units import Design
 from rwp.errors import warn_unconverged
 from rwp.pool.fit_program import FitProgram
+from rwp.pool.fit_solver import FitSolver
 from rwp.problem import Approximation
 from rwp.stochastic.multilevel import MAX_BASE_SIZE
 from rwp.stochastic.sampled_gradient import GradientSampler, RememberingSampler
@@ -143,7 +144,7 @@ class _Shortlisted(FitProgram):
         self, f: np.ndarray, multiplier: float, floor: np.ndarray
     ) -> tuple[np.ndarray, Moves]:
         moves = self._moves._replace(anchor=f[self._moves.column])
-        gains = self._loss.value(moves.label, moves.anchor) - multiplier * moves.cost
+        gains = self.loss.value(moves.label, moves.anchor) - multiplier * moves.cost
         table = gains.reshape(self.n_rows, -1)
         best = table.argmax(axis=1) + table.shape[1] * np.arange(self.n_rows)
         return np.maximum(gains[best], floor), moves.take(best[gains[best] > floor])
@@ -300,5 +301,5 @@ class Descent:
     def _solve_on(self, moves: Moves) -> tuple[np.ndarray, Plan]:
         """Return the best point against these moves alone, and the best plan among them."""
         program = _Shortlisted(*self._problem, moves)
-        solution = program.solve(tol=_BOUND_TOL, max_iter=_BOUND_ROUNDS)
+        solution = FitSolver(program, tol=_BOUND_TOL, max_iter=_BOUND_ROUNDS).solve()
         return solution.x, thinned_plan(program, solution, _BOUND_TOL)

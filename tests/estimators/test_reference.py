@@ -76,8 +76,9 @@ def test_wide_priors_have_the_stated_covariances():
     rng = np.random.default_rng(0)
     X, variances = rng.normal(size=(30, 50)), rng.dirichlet(np.ones(50))
     kernel = (X * variances) @ X.T
-    for power, (basis, prior) in enumerate(wide_priors(X, variances, 8), start=1):
-        np.testing.assert_allclose(X @ basis, prior, atol=1e-10)
+    for power, wide in enumerate(wide_priors(X, variances, 8), start=1):
+        prior = X @ wide.coefs(np.eye(8)).T
+        np.testing.assert_allclose(wide.labeled, prior[:8], atol=1e-10)
         ratios = prior @ prior[:8].T / np.linalg.matrix_power(kernel, power)[:, :8]
         assert np.ptp(ratios) < 1e-6 * ratios.mean()
 

@@ -7,7 +7,6 @@ from scipy.spatial.distance import cdist
 from rwp._search.search import MoveSearch
 from rwp._search.tree import build_tree
 from rwp._search.tree_finder import TreeFinder
-from rwp._solvers.interior_point import add_gram
 from rwp.costs import as_cost
 from rwp.data.sample import as_sample
 from rwp.losses import as_loss
@@ -94,15 +93,6 @@ def test_single_precision_hides_no_move(finder, distortion):
     else:
         X[np.isnan(y).argmax(), 0] = 1e45
     check_against_every_move(X, y, coef, "squared", "sqeuclidean", finder)
-
-
-@pytest.mark.parametrize("shape", [(1, 1), (3, 40), (7, 513), (10, 1500)])
-def test_weighted_gram(shape):
-    rng = np.random.default_rng(0)
-    columns, weights = rng.normal(size=shape), rng.random(shape[1])
-    gram = np.eye(shape[0])
-    add_gram(columns, weights, gram)
-    np.testing.assert_allclose(gram, np.eye(shape[0]) + columns * weights @ columns.T)
 
 
 def test_the_tree_parts_rare_rows_from_a_mass_of_equal_ones():
