@@ -137,8 +137,10 @@ def minimize(
         if violation > 2 * predicted:
             x, violation = best.x, predicted
         weight, target = proximal_weight, (0.3 if improved else 0.05) * error
-        if is_warm and improved and 4 * len(found.row) <= n and violation < 0.1 * size:
-            # A near problem's moves hold x in place, so solving to the end is likely to finish.
+        # A near problem's moves hold x in place, and so do many rows that found nothing new.
+        is_held = is_warm and 4 * len(found.row) <= n
+        is_held |= share is not None and 6 * len(x) * (len(found.row) + 1) <= n
+        if is_held and improved and violation < 0.1 * size:  # Solving to the end may finish.
             weight, target = min(weight, goal), 0.0
         if target <= 10 * goal:
             # A finer gap leaves less mass to trim, and a coarser one less rounding in the plan.
