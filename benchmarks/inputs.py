@@ -33,8 +33,10 @@ def wide(d: int, loss: str, sparse: bool, seed: int) -> tuple[np.ndarray, np.nda
 
 def warm_up() -> None:
     """Compile or load the kernels of every search and solver, so that no timing includes that."""
-    for n, d in [(50, 2), (1000, 2), (1500, 20), (50, 200)]:
-        rwp.solve(*gaussian(n, 3 * n, d, 0)[:2], 0.1)
+    for n, d in [(50, 1), (50, 2), (7000, 2), (1500, 20), (50, 200)]:
+        X, y, coef = gaussian(n, 3 * n, d, 0)
+        rwp.solve(X, y, 0.1)
+        rwp.wasserstein_profile(X, y, coef)
 
 
 def real(

@@ -16,6 +16,7 @@ import numpy as np
 from rwp._search.compiled import kernel
 from rwp._search.search import Moves
 from rwp._solvers.pieces import PRICE, Pieces
+from rwp._solvers.pruning import Pruner
 from rwp._solvers.restricted import Plan, Program, solve_restricted
 from rwp.progress import report_round
 
@@ -80,7 +81,7 @@ def minimize(
     share, known = None, pieces.tops(pieces.values(x))
     reach = np.inf  # A guess at the next step's length.
     attempts = 0  # At a certificate.
-    room = (1 + len(x)) * n + 100  # Each variable may need a move of every row to hold it.
+    pruner = Pruner(n, len(x))
     proximal_weight = max(3 * gap, stiffness)  # The charge for a change of one length.
     proximal_term = gap  # What it came to in the last round.
     for best.n_iter in range(1, max_iter + 1):
@@ -112,11 +113,9 @@ def minimize(
         if len(worthwhile) < len(found.row):
             found = found.take(worthwhile)
         if len(found.row):
-            if len(moves.row) > room and improved and violation < 0.01 * abs(best.value):
-                # Once x has settled, far moves only slow each step. More room rules out a cycle.
-                slack, kept = np.minimum(pieces.slacks(x), pieces.slacks(best.x)), int(0.6 * room)
-                moves = moves.take(np.flatnonzero(slack <= np.partition(slack, kept)[kept]))
-                room = int(1.3 * room)
+            if share is not None:
+                settled = improved and violation < 0.01 * abs(best.value)
+                moves = pruner.kept(pieces, (x, best.x), best.value, settled)
             best.working_set = moves = moves.join(found)
             pieces = program.pieces(moves)
         # Missing pieces and the proximal term both keep x from the optimum.

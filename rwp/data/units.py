@@ -148,23 +148,26 @@ class Design:
         return hessian
 
 
-def whiten(X: np.ndarray, *, intercept: bool, resist_outliers: bool = False) -> Design:
+def whiten(
+    X: np.ndarray, *, intercept: bool, resist_outliers: bool = False, principal: bool = False
+) -> Design:
     """Whiten ``X``, and drop the directions in which it varies by rounding alone.
 
     One outlier would squeeze all others together, below a solver's tolerances. With
     ``resist_outliers`` such rows count for less, and it is the others that come out white.
+    ``principal`` asks for the principal axes, where the second moments give them.
     """
     X = without_residue(X)
     deviations, mean = centered(X) if intercept else (X, np.zeros(X.shape[1]))
     weights = _outlier_weights(X, intercept) if resist_outliers else None
     if weights is None:
-        basis = _whitening_basis(deviations, mean)
+        basis = _whitening_basis(deviations, mean, principal)
     else:
         if intercept:
             origin = X[weights.argmax()]
             mean = origin + weights**2 @ (X - origin) / (weights @ weights)
             deviations = X - mean
-        basis = _whitening_basis(deviations * weights[:, None], mean)
+        basis = _whitening_basis(deviations * weights[:, None], mean, principal)
     lengths = np.sqrt(np.vecdot(basis, basis))
     if basis.size and lengths.max() > 1e3 * lengths[lengths > 0].min():
         # With units this mixed, a ridge penalty keeps its digits only where it is diagonal.
@@ -196,7 +199,9 @@ def _outlier_weights(X: np.ndarray, intercept: bool) -> np.ndarray | None:
     return None if excess.max() <= 1 else 1 / np.maximum(excess.max(axis=1), 1)
 
 
-def _whitening_basis(deviations: np.ndarray, mean: np.ndarray) -> np.ndarray:
+def _whitening_basis(
+    deviations: np.ndarray, mean: np.ndarray, principal: bool = False
+) -> np.ndarray:
     n_rows, d = deviations.shape
     if d < n_rows:
         moments = deviations.T @ deviations / n_rows
@@ -207,6 +212,10 @@ def _whitening_basis(deviations: np.ndarray, mean: np.ndarray) -> np.ndarray:
     varies = scale > rounding
     if d >= n_rows and (axes := basis_from_rows(deviations, scale, rounding)) is not None:
         return axes
+    if varies.all() and d < n_rows and principal:
+        variances, directions = np.linalg.eigh(moments)
+        if variances[0] > 1e-10 * variances[-1] + rounding @ rounding:
+            return directions / np.sqrt(variances)
     if varies.all() and d < n_rows:
         try:
             root = inverse_cholesky(moments)

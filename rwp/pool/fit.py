@@ -19,7 +19,7 @@ from rwp.pool.fit_program import FitProgram
 from rwp.pool.fit_solver import FitSolver
 from rwp.pool.null_model import Erasure
 from rwp.pool.searched import SearchedProblem
-from rwp.pool.wide import on_principal_axes, turned
+from rwp.pool.wide import turned
 from rwp.problem import Approximation
 from rwp.progress import shows_progress
 from rwp.results import FitResult, UserPlan
@@ -56,10 +56,8 @@ def _fits(
     if ridge == 0 and keeps_labels and not loss.attains_minimum:
         escaping[sample.labeled] = _separated_despite_pool(sample, loss, problem.design.Z)
     way_out = _cost_of_leaving(problem.search, escaping)
-    design = problem.design
-    if ridge:
-        design = on_principal_axes(design)
-    elif not loss.has_curvature:
+    design = problem.ridge_design if ridge else problem.design
+    if not ridge and not loss.has_curvature:
         design = _aligned(design, sample)
     program, erasure = (
         FitProgram(problem.search, design, 0.0, ridge),

@@ -6,7 +6,8 @@ from functools import cached_property
 from rwp._search.finders import fastest_finder
 from rwp._search.search import MoveSearch
 from rwp.costs import MahalanobisCost, NormCost
-from rwp.data.units import centered, inverse_covariance_root, median
+from rwp.data.units import Design, centered, inverse_covariance_root, median
+from rwp.pool.wide import is_wide, on_principal_axes
 from rwp.problem import Problem
 
 
@@ -19,6 +20,12 @@ class SearchedProblem(Problem):
     def offset(self) -> float:
         # A loss that sees only y − f would lose digits to an offset in y, and change nothing.
         return median(self.sample.y, None) if self.fit_intercept and self.loss.ramp else 0.0
+
+    @cached_property
+    def ridge_design(self) -> Design:
+        """The design for fits with a ridge. Wide ones need that to be diagonal."""
+        data = self.sample.X, self.fit_intercept
+        return on_principal_axes(*data) if is_wide(*data) else self.design
 
     @cached_property
     def search(self) -> MoveSearch:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from rwp.data.sample import Sample
-from rwp.data.units import Design
+from rwp.data.units import Design, whiten
 
 # With fewer coefficients, the change of variables costs about what it saves.
 _WIDE = 100
@@ -17,11 +17,14 @@ def turned(design: Design, axes: np.ndarray) -> Design:
     return Design(Z, design.mean, design.basis @ axes)
 
 
-def on_principal_axes(design: Design) -> Design:
-    """Turn a wide design so that a ridge penalty is diagonal."""
+def is_wide(X: np.ndarray, intercept: bool) -> bool:
+    return min(X.shape[1] + intercept, len(X)) > _WIDE
+
+
+def on_principal_axes(X: np.ndarray, intercept: bool) -> Design:
+    """Return a white design on which a ridge penalty is diagonal."""
+    design = whiten(X, intercept=intercept, resist_outliers=True, principal=True)
     basis = design.basis
-    if design.Z.shape[1] <= _WIDE:
-        return design
     if _is_diagonal(lambda v: basis @ v @ basis, np.einsum("ij,ij->j", basis, basis)):
         return design
     return turned(design, np.linalg.eigh(basis.T @ basis)[1])

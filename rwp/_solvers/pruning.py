@@ -1,0 +1,40 @@
+"""Dropping the moves that only slow each step."""
+
+import numpy as np
+
+from rwp._search.search import Moves
+from rwp._solvers.pieces import Pieces
+
+# With more variables, a move costs far more to keep than to find again.
+_MANY_VARIABLES = 50
+
+
+class Pruner:
+    """Keeps more after each time that it drops any, which rules out a cycle."""
+
+    def __init__(self, n_rows: int, n_variables: int) -> None:
+        self._n_rows, self._is_wide = n_rows, n_variables > _MANY_VARIABLES
+        self._room = (1 + n_variables) * n_rows + 100  # Each variable may need a move of every row.
+        self._margin = 0.25
+
+    def kept(
+        self, pieces: Pieces, points: tuple[np.ndarray, np.ndarray], value: float, settled: bool
+    ) -> Moves:
+        """Return the moves that are near their row's best at either of two ``points``.
+
+        Nearness is relative to the objective's ``value``. Unless the problem is wide, they are
+        dropped only from a full working set, once the solve has ``settled``.
+        """
+        moves = pieces.moves
+        is_full = settled and len(moves.row) > self._room
+        if not is_full and not (self._is_wide and len(moves.row) > 1.5 * self._n_rows):
+            return moves
+        slack = np.minimum(*map(pieces.slacks, points))
+        if is_full:
+            count, self._room = int(0.6 * self._room), int(1.3 * self._room)
+            return moves.take(np.flatnonzero(slack <= np.partition(slack, count)[count]))
+        near = np.flatnonzero(~(slack > self._margin * abs(value)) | (moves.cost == 0))
+        if len(near) > 0.8 * len(slack):
+            return moves
+        self._margin *= 1.4
+        return moves.take(near)
