@@ -126,7 +126,10 @@ def minimize(
             break
 
         size = abs(best.value)
-        if share is not None:
+        if share is not None and 3 * len(found.row) > n > 10 * len(x) and error > 200 * goal:
+            # While most rows still move on, the proximal term stands in for the curvature.
+            proximal_weight *= min(max(2 * violation / predicted, 0.4), 2.0)
+        elif share is not None:
             if violation < 0.1 * predicted and error < 0.003 * size:
                 error *= 1e-4  # The working set looks complete, so save a search.
             proximal_weight = min(
