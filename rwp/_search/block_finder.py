@@ -16,6 +16,7 @@ from rwp._search.queries import Query, Records, in_threads
 
 _WIDTH = 64
 _ROWS_AT_ONCE = 512
+_SEARCHES_BEFORE_SORTING = 32  # Sorting costs about five, and then saves up to 90% of each.
 _NOTHING = np.empty((0, 0))
 
 
@@ -25,7 +26,10 @@ def block_width(moves: int) -> int:
 
 
 class BlockFinder:
-    """Takes its costs from an n × N ``table``, or computes them from ``coordinates`` as needed."""
+    """Takes its costs from an n × N ``table``, or computes them from ``coordinates`` as needed.
+
+    ``order`` is the row of X for each of their columns, if that differs.
+    """
 
     def __init__(
         self,
@@ -33,6 +37,7 @@ class BlockFinder:
         table: np.ndarray = _NOTHING,
         coordinates: Coordinates = (_NOTHING, _NOTHING, (2.0, 2.0)),
         threads: int = 1,
+        order: np.ndarray | None = None,
     ) -> None:
         points, columns, _ = coordinates
         n, total = table.shape if len(table) else (len(points), columns.shape[1])
@@ -54,15 +59,48 @@ class BlockFinder:
             ((head, min(head + rows, n)), np.empty((4, max(width, rows))))
             for head in range(0, n, rows)
         ]
-        self._threads, self.table = threads, table
+        self._threads, self._order, self._n_searches = threads, order, 0
 
     def improve(self, records: Records, chosen: np.ndarray, query: Query) -> None:
-        blocks, (factor, center, shape, _, barred) = self._blocks, query
-        if len(barred):
+        self._n_searches += 1
+        if self._n_searches == _SEARCHES_BEFORE_SORTING and self._blocks.table.size >= 2**16:
+            self._sort_table()
+        factor, center, order = query.factor, query.center, self._order
+        if len(query.barred):
             factor = factor.copy()
-            factor[barred] = -np.inf
-            query = query._replace(factor=factor)
+            factor[query.barred] = -np.inf
+        if order is None:
+            self._scan(records, chosen, factor, center, query)
+            return
+        found = Records(records.gain, np.full(len(chosen), -1), records.cost)
+        self._scan(found, chosen, factor.take(order), center.take(order), query)
+        moved = (found.column >= 0).nonzero()[0]
+        records.column[moved] = order[found.column[moved]]
+
+    def _sort_table(self) -> None:
+        """Group destinations by the nearest of a few labeled rows, so that blocks are compact."""
+        table, width = self._blocks.table, self._blocks.width
+        pivots = table[:: -(-len(table) // (table.shape[1] // (4 * width) + 1))]
+        self._order = np.lexsort((pivots.min(axis=0), pivots.argmin(axis=0)))
+        table = table.take(self._order, axis=1)
+        self._blocks = self._blocks._replace(table=table, least_costs=least_in_table(table, width))
+
+    def _scan(
+        self,
+        records: Records,
+        chosen: np.ndarray,
+        factor: np.ndarray,
+        center: np.ndarray,
+        query: Query,
+    ) -> None:
+        blocks, shape = self._blocks, query.shape
         scan.fill_block_tops(self._knots, factor, center, shape, blocks.width, blocks.tops)
         # Numba takes longer over the type of a named tuple, which a small search would notice.
-        given: tuple[Any, ...] = blocks[:], self._targets, query[:], chosen, records[:]
+        given: tuple[Any, ...] = (
+            blocks[:],
+            self._targets,
+            (factor, center, *query[2:]),
+            chosen,
+            records[:],
+        )
         in_threads(lambda part: scan.scan_blocks(*given + part), self._parts, self._threads)

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from rwp._checks import check_nonnegative, thread_count
-from rwp._search.block_finder import BlockFinder
 from rwp._search.finders import check_full_scan, cost_blocks, fastest_finder
 from rwp._search.geometry import Geometry, NormGeometry
 from rwp._search.line import LineEnds
@@ -95,8 +94,6 @@ class MoveSearch:
     @cached_property
     def all_costs(self) -> np.ndarray:
         """The cost from each labeled row to each row of X, whatever their classes."""
-        if isinstance(self.finder, BlockFinder) and len(self.finder.table):
-            return self.finder.table
         return self.geometry.block(self.sample.labeled)
 
     def stay(self) -> Moves:

@@ -84,22 +84,17 @@ class TreeFinder:
         # A ball around a peak that is far from all rows holds many that cannot win. Then try both.
         if peaks is not None and len(rows) * (work - _FEW_NODES) <= self._tree.columns.size / 4:
             self._search_tree(peaks, work)
-        else:
-            found = records._replace(column=np.full(len(chosen), -1))
-            query = query._replace(barred=self._position[query.barred])
-            if not (self._credit > 0 and self._search_either(found, rows, query, peaks, work)):
-                self._search_blocks(found, chosen, query)
-            moved = (found.column >= 0).nonzero()[0]
-            records.column[moved] = self._tree.order[found.column[moved]]
+        elif not (self._credit > 0 and self._search_either(records, rows, query, peaks, work)):
+            self._search_blocks(records, chosen, query)
         if len(rows) > _CACHED_ROWS:
             moved = rows[records.column[rows] >= 0]
             self._ends[moved] = self._position[records.column[moved]]
 
     def _search_either(
-        self, found: Records, rows: np.ndarray, query: Query, peaks: Scanner | None, work: float
+        self, records: Records, rows: np.ndarray, query: Query, peaks: Scanner | None, work: float
     ) -> bool:
         """Bound scores, unless ``peaks`` take less ``work``. Return False if blocks should."""
-        scanner = self._bound_scores(found, rows, query)
+        scanner = self._bound_scores(records, rows, query)
         (d, total), opened, rate = self._tree.columns.shape, self._probe(scanner), 1.0
         if peaks is not None and work < _SCORE_BOUNDS_COST * opened:
             # Its time falls with d, while the product that builds blocks hardly gets quicker.
@@ -111,12 +106,13 @@ class TreeFinder:
             self._search_tree(scanner, opened)
         return self._credit > 0
 
-    def _search_blocks(self, found: Records, chosen: np.ndarray, query: Query) -> None:
+    def _search_blocks(self, records: Records, chosen: np.ndarray, query: Query) -> None:
         if self.blocks is None:
-            coordinates = self._points, self._tree.columns, self._norm
-            self.blocks = BlockFinder(self._y, coordinates=coordinates, threads=self._threads)
-        factor, center = query.factor.take(self._tree.order), query.center.take(self._tree.order)
-        self.blocks.improve(found, chosen, query._replace(factor=factor, center=center))
+            coordinates, order = (self._points, self._tree.columns, self._norm), self._tree.order
+            self.blocks = BlockFinder(
+                self._y, coordinates=coordinates, threads=self._threads, order=order
+            )
+        self.blocks.improve(records, chosen, query)
 
     def _probe(self, scanner: Scanner) -> float:
         """Return the nodes opened for a row, or 0 if the search is too small for it to matter."""
@@ -136,13 +132,17 @@ class TreeFinder:
         in_threads(scanner.search, parts, self._threads)
 
     def _bound_scores(self, records: Records, rows: np.ndarray, query: Query) -> Scanner:
-        factor = self._outline("factor", query.factor, query.barred)
+        factor = self._outline("factor", query.factor, self._position[query.barred])
         center = self._outline("center", query.center, NO_ROWS)
+        found = records._replace(column=np.empty(len(self._y), dtype=np.intp))
 
         def search(part: np.ndarray) -> int:
             scores = self._y, factor, center, query.shape, query.multiplier
-            rest = *scores, records, *self._tree.workspace()
-            return scan.scan_tree(self._tree, self._points, self._norm, part, *rest)
+            rest, found.column[part] = (*scores, found, *self._tree.workspace()), -1
+            opened = scan.scan_tree(self._tree, self._points, self._norm, part, *rest)
+            moved = part[found.column[part] >= 0]
+            records.column[moved] = self._tree.order[found.column[moved]]
+            return opened
 
         return Scanner(rows, search)
 
