@@ -1,5 +1,7 @@
 """Dropping the moves that only slow each step."""
 
+from functools import reduce
+
 import numpy as np
 
 from rwp._search.search import Moves
@@ -15,7 +17,7 @@ class Pruner:
     def __init__(self, n_rows: int, n_variables: int) -> None:
         self._n_rows, self._is_wide = n_rows, n_variables > _MANY_VARIABLES
         self._room = (1 + n_variables) * n_rows + 100  # Each variable may need a move of every row.
-        self._margin = 0.25
+        self._margin, self._dropped = 0.25, list[Moves]()
 
     def kept(
         self, pieces: Pieces, points: tuple[np.ndarray, np.ndarray], value: float, settled: bool
@@ -33,8 +35,14 @@ class Pruner:
         if is_full:
             count, self._room = int(0.6 * self._room), int(1.3 * self._room)
             return moves.take(np.flatnonzero(slack <= np.partition(slack, count)[count]))
-        near = np.flatnonzero(~(slack > self._margin * abs(value)) | (moves.cost == 0))
-        if len(near) > 0.8 * len(slack):
+        is_far = (slack > self._margin * abs(value)) & (moves.cost > 0)
+        if np.count_nonzero(is_far) < 0.2 * len(slack):
             return moves
         self._margin *= 1.4
-        return moves.take(near)
+        self._dropped.append(moves.take(is_far.nonzero()[0]))
+        return moves.take((~is_far).nonzero()[0])
+
+    def restored(self, moves: Moves) -> Moves:
+        """Add what a wide problem has dropped, and keep it. It may hold a flat direction still."""
+        self._is_wide, dropped, self._dropped = False, self._dropped, []
+        return reduce(Moves.join, dropped, moves)

@@ -23,6 +23,7 @@ from rwp.progress import report_round
 TOL = 1e-8
 MAX_ITER = 200
 PILOT_ROUNDS = 12
+_PATIENCE = 40  # Rounds, after which a solve is in trouble.
 
 
 @dataclass
@@ -116,8 +117,11 @@ def minimize(
             if share is not None:
                 settled = improved and violation < 0.01 * abs(best.value)
                 moves = pruner.kept(pieces, (x, best.x), best.value, settled)
-            best.working_set = moves = moves.join(found)
-            pieces = program.pieces(moves)
+            moves = moves.join(found)
+        if attempts > 1 or best.n_stalls or best.n_iter > _PATIENCE:
+            moves = pruner.restored(moves)
+        if moves is not pieces.moves:
+            best.working_set, pieces = moves, program.pieces(moves)
         # Missing pieces and the proximal term both keep x from the optimum.
         error = min(violation, predicted) + proximal_term + 0.01 * gap
         best.error_estimate = error + gap

@@ -155,7 +155,7 @@ class FitProgram:
         bound = moved.bound_by_tangents(theta, *lines, self.lengths(x)[0], _LEVEL * self.scale)
         if loss.has_curvature and bound > -np.inf:
             # A slight tilt can lead far. If Newton steps find that it does, their bound stands.
-            fit = moved.fit(theta, self.newton_tol, -np.inf)
+            fit = moved.fit(theta, self.newton_tol, max(needed, bound - _LEVEL * self.scale))
             return bound if fit.value >= bound - 1e-14 * self.scale else fit.lower
         return bound
 
