@@ -1,5 +1,6 @@
 """Properties of every certificate, over shapes that include d > n, sparse columns and outliers."""
 
+import pickle
 from dataclasses import replace
 
 import cvxpy as cp
@@ -10,6 +11,8 @@ from hypothesis import strategies as st
 
 import rwp
 from rwp.losses import as_loss
+from rwp.pool.fit_program import FitProgram
+from rwp.supports import build_problem
 from tests.loss_reference import FORMULAS, Counts, cvxpy_value
 from tests.problems import random_problem
 from tests.reference import Dense
@@ -116,3 +119,20 @@ def test_no_result_keeps_a_status_that_its_bounds_deny(status, lower, upper, kep
     ):
         claim = replace(result, status=status, lower=lower, upper=upper, allowed_gap=1e-8)
         assert claim.status == (status if kept else "iteration_limit")
+
+
+def test_level_tangents_prove_nothing_where_newton_steps_go_far_downhill():
+    # A huge coefficient separates the two labels, but the slope that leads there is tiny.
+    problem = build_problem([[0.0], [1e-8], [1.0], [-1.0]], [0, 1, None, None], loss="logistic")
+    program = FitProgram(problem.search, problem.design, 0.1, 0.0)
+    program.is_curved = False
+    pieces = program.pieces(program.stay._replace(anchor=np.zeros(2)))
+    assert program.certify(pieces, np.ones(4), np.zeros(3)).bound < 0.5 * np.log(2)
+
+
+def test_a_result_keeps_its_plan_but_not_the_features():
+    X, y, _ = random_problem(0, n=10, pool=2000, d=20)
+    fit = rwp.solve(X, y, 0.1, ridge=0.1)
+    stored = pickle.dumps(fit)
+    assert len(stored) < X.nbytes / 10
+    assert (pickle.loads(stored).plan != fit.plan).nnz == 0

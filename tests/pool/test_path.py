@@ -5,6 +5,7 @@ import pytest
 
 import rwp
 from tests.problems import random_problem
+from tests.reference import Dense
 
 
 @pytest.mark.parametrize("loss", ["squared", "logistic", "absolute", "hinge"])
@@ -17,6 +18,20 @@ def test_the_path_falls_from_the_empty_model_and_matches_single_fits(loss):
     singles = [rwp.solve(X, y, radius, loss=loss).value for radius in path.radii]
     np.testing.assert_allclose(path.values, singles, rtol=1e-6)
     assert f"{path.values[-1]:.6g}" in path.summary()
+
+
+@pytest.mark.parametrize("loss", ["squared", "logistic"])
+@pytest.mark.parametrize("options", [{}, {"ridge": 0.3}, {"fit_intercept": False}])
+def test_the_null_profile_proves_the_top_of_a_path_and_starts_the_next_fit(loss, options):
+    X, y, _ = random_problem(3, loss=loss, n=25, pool=50, d=3)
+    top, second, *_ = rwp.radius_path(X, y, loss=loss, **options).fits
+    dense, cold = Dense(X, y, loss), rwp.solve(X, y, second.radius, loss=loss, **options)
+    assert top.n_iter == 1
+    assert second.n_iter < cold.n_iter
+    for fit in top, second:
+        assert fit.status == "optimal"
+        assert fit.lower == pytest.approx(dense.fit_value(fit.radius, **options), rel=1e-6)
+        assert (dense.checked_plan(fit.plan) * dense.costs).sum() <= fit.radius * (1 + 1e-9)
 
 
 def test_without_a_null_radius_the_top_is_the_minimax_fit():

@@ -1,14 +1,18 @@
 """Fits with more features than rows in use."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
 import rwp
-from rwp._solvers import restricted
+from rwp._solvers import pruning, restricted
 from rwp._solvers.central_path import CentralPath
 from rwp.data.row_span import basis_from_rows
 from rwp.data.units import whiten
+from rwp.losses import LOSSES
 from rwp.pool import wide
+from rwp.pool.plan_bounds import MovedSample
 from tests.loss_reference import FORMULAS, cvxpy_value
 from tests.reference import Dense
 
@@ -84,6 +88,39 @@ def test_wide_whitening_gives_least_norm_coefficients(intercept):
     rows = X - design.mean
     expected = np.linalg.pinv(rows, rtol=1e-10) @ rows @ design.basis
     np.testing.assert_allclose(design.basis, expected, atol=1e-10)
+
+
+def test_inner_products_serve_a_decaying_spectrum():
+    X = wide_problem(300, n_rows=200)[0] / np.arange(1, 301) ** 1.2
+    X -= X.mean(axis=0)
+    scale = X.std(axis=0)
+    basis = basis_from_rows(X, scale, 1e-15 * scale)
+    np.testing.assert_allclose((X @ basis).T @ (X @ basis) / 200, np.eye(199), atol=1e-7)
+
+
+@pytest.mark.parametrize("loss", ["squared", "logistic", "absolute"])
+def test_slack_moves_are_dropped_from_a_wide_fit(loss, orders, monkeypatch):
+    X, y, _ = wide_problem(220, classes=loss == "logistic", n=30, n_rows=400)
+    X /= np.arange(1, 221) ** 0.7
+    solve = partial(rwp.solve, X, y, 0.02, loss=loss, ridge=1e-4)
+    fit, work = solve(), np.sum(np.power(orders, 3))
+    orders.clear()
+    monkeypatch.setattr(pruning, "_MANY_VARIABLES", np.inf)
+    assert fit.status == "optimal"
+    assert fit.value == pytest.approx(solve().value, rel=1e-7)
+    assert work < np.sum(np.power(orders, 3))
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+def test_the_ridge_bounds_an_ordinary_fit_from_below_and_closely_near_it(intercept):
+    rng, penalty = np.random.default_rng(0), np.diag([0.1, 0.3, 0.0 if intercept else 0.2])
+    Z, y = np.column_stack([rng.normal(size=(12, 2)), np.ones(12)]), rng.normal(size=12)
+    best = np.linalg.solve(2 * Z.T @ Z / 12 + penalty, 2 * y @ Z / 12)
+    least = np.mean((y - Z @ best) ** 2) + best @ penalty @ best / 2
+    moved = MovedSample(LOSSES["squared"], Z, y, np.full(12, 1 / 12), penalty)
+    for error in rng.normal(size=(20, 3)):
+        assert moved.bound_by_ridge(best + error, intercept) < least
+        assert least - 1e-8 < moved.bound_by_ridge(best + 1e-6 * error, intercept) < least + 1e-14
 
 
 def test_inner_products_are_not_trusted_with_features_in_tiny_units():

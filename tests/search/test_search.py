@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
+from rwp._search.graph_finder import GraphFinder
 from rwp._search.search import MoveSearch
 from rwp._search.tree import build_tree
 from rwp._search.tree_finder import TreeFinder
@@ -101,3 +102,21 @@ def test_the_tree_parts_rare_rows_from_a_mass_of_equal_ones():
     tree = build_tree(points)
     has_extent = (tree.high > tree.low).any(axis=0)[len(tree.children) - 1 :]
     assert has_extent.sum() < 0.1 * points.any(axis=1).sum()
+
+
+@pytest.mark.parametrize("loss", ["squared", "logistic"])
+@pytest.mark.parametrize("cost", ["sqeuclidean", "graph"])
+def test_one_search_stays_exact_through_many_queries(loss, cost):
+    """A table of costs is sorted on the way, and passes over a graph start from the last paths."""
+    X, y, coef = random_problem(0, "heavy", loss, n=90, pool=900, d=3)
+    sample, rng = as_sample(X, y, classification=loss == "logistic"), np.random.default_rng(0)
+    geometry = as_cost(cost).bind(sample.X)
+    options = {"make_finder": partial(GraphFinder, make_table=None, credit=np.inf)}
+    search = MoveSearch(sample, as_loss(loss), geometry, **options if cost == "graph" else {})
+    dense, costs = Dense(X, y, loss), geometry.block(sample.labeled)
+    for multiplier in np.tile([3.0, 0.3, 0.3000001, 0.0, 30.0], 8):
+        coef = coef + rng.choice([0, 1e-9, 0.5]) * rng.normal(size=3)
+        expected = np.where(dense.allowed, dense.losses(coef, 0) - multiplier * costs, -np.inf)
+        gains, moves = search.best(X @ coef, multiplier, np.full(90, -np.inf))
+        np.testing.assert_allclose(gains, expected.max(axis=1), rtol=1e-11, atol=1e-11)
+        np.testing.assert_allclose(gains, expected[moves.row, moves.column], rtol=1e-11, atol=1e-11)
