@@ -19,23 +19,24 @@ class Pruner:
         self._room = (1 + n_variables) * n_rows + 100  # Each variable may need a move of every row.
         self._margin, self._dropped = 0.25, list[Moves]()
 
-    def kept(
-        self, pieces: Pieces, points: tuple[np.ndarray, np.ndarray], value: float, settled: bool
-    ) -> Moves:
-        """Return the moves that are near their row's best at either of two ``points``.
+    def note_setback(self) -> None:
+        """Keep more, since dropped moves may have been what held the last step back."""
+        self._margin *= 2.0 if self._dropped else 1.0
 
-        Nearness is relative to the objective's ``value``. Unless the problem is wide, they are
-        dropped only from a full working set, once the solve has ``settled``.
+    def kept(self, pieces: Pieces, x: np.ndarray, size: float, violation: float) -> Moves:
+        """Return the moves that are near their row's best at x, for an objective of this ``size``.
+
+        Unless the problem is wide, only a full working set loses any, once x has settled.
         """
         moves = pieces.moves
-        is_full = settled and len(moves.row) > self._room
+        is_full = violation < 0.01 * size and len(moves.row) > self._room
         if not is_full and not (self._is_wide and len(moves.row) > 1.5 * self._n_rows):
             return moves
-        slack = np.minimum(*map(pieces.slacks, points))
+        slack = pieces.slacks(x)
         if is_full:
             count, self._room = int(0.6 * self._room), int(1.3 * self._room)
             return moves.take(np.flatnonzero(slack <= np.partition(slack, count)[count]))
-        is_far = (slack > self._margin * abs(value)) & (moves.cost > 0)
+        is_far = (slack > self._margin * size) & (moves.cost > 0)
         if np.count_nonzero(is_far) < 0.2 * len(slack):
             return moves
         self._margin *= 1.4

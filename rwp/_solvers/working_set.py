@@ -113,10 +113,11 @@ def minimize(
         worthwhile = ((gains - known[:n])[found.row] > 0.01 * goal).nonzero()[0]
         if len(worthwhile) < len(found.row):
             found = found.take(worthwhile)
+        if not improved:
+            pruner.note_setback()
+        elif share is not None and len(found.row):
+            moves = pruner.kept(pieces, x, abs(best.value), violation)
         if len(found.row):
-            if share is not None:
-                settled = improved and violation < 0.01 * abs(best.value)
-                moves = pruner.kept(pieces, (x, best.x), best.value, settled)
             moves = moves.join(found)
         if attempts > 1 or best.n_stalls or best.n_iter > _PATIENCE:
             moves = pruner.restored(moves)

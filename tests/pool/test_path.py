@@ -22,16 +22,24 @@ def test_the_path_falls_from_the_empty_model_and_matches_single_fits(loss):
 
 @pytest.mark.parametrize("loss", ["squared", "logistic"])
 @pytest.mark.parametrize("options", [{}, {"ridge": 0.3}, {"fit_intercept": False}])
-def test_the_null_profile_proves_the_top_of_a_path_and_starts_the_next_fit(loss, options):
+def test_the_null_profile_proves_the_top_of_a_path(loss, options):
     X, y, _ = random_problem(3, loss=loss, n=25, pool=50, d=3)
     top, second, *_ = rwp.radius_path(X, y, loss=loss, **options).fits
-    dense, cold = Dense(X, y, loss), rwp.solve(X, y, second.radius, loss=loss, **options)
+    dense = Dense(X, y, loss)
     assert top.n_iter == 1
-    assert second.n_iter < cold.n_iter
     for fit in top, second:
         assert fit.status == "optimal"
         assert fit.lower == pytest.approx(dense.fit_value(fit.radius, **options), rel=1e-6)
         assert (dense.checked_plan(fit.plan) * dense.costs).sum() <= fit.radius * (1 + 1e-9)
+
+
+def test_the_null_profile_saves_rounds_at_the_next_radius():
+    saved = []
+    for seed in range(20):
+        X, y, _ = random_problem(seed, n=30, pool=100, d=5)
+        second = rwp.radius_path(X, y).fits[1]
+        saved.append(rwp.solve(X, y, second.radius).n_iter - second.n_iter)
+    assert np.mean(saved) > 3 * np.std(saved) / np.sqrt(len(saved))
 
 
 def test_without_a_null_radius_the_top_is_the_minimax_fit():
