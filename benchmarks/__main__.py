@@ -15,6 +15,7 @@ GROUPS = {
     "profile": solvers.profiles,
     "fit": solvers.fits,
     "wide": solvers.wide_fits,
+    "spectrum": solvers.wide_fits_on_embeddings,
     "supervised": supervised.fits,
     "radius": radius.radii,
     "path": repeated.paths,

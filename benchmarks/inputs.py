@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from sklearn.datasets import load_breast_cancer
-from sklearn.preprocessing import scale
+from sklearn.preprocessing import normalize, scale
 
 import rwp
 
@@ -25,10 +25,25 @@ def wide(d: int, loss: str, sparse: bool, seed: int) -> tuple[np.ndarray, np.nda
     """Return 100 labeled and 500 unlabeled rows: standard normal, or 1 in 1% of places."""
     rng = np.random.default_rng(seed)
     X = 1.0 * (rng.random((600, d)) < 0.01) if sparse else rng.standard_normal((600, d))
-    y = scale(X @ rng.standard_normal(d)) + 0.5 * rng.standard_normal(600)
+    return X, _targets(X, 100, loss, rng)
+
+
+def embeddings(d: int, loss: str, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return 150 labeled and 1,500 unlabeled unit vectors, clustered, with a decaying spectrum."""
+    rng = np.random.default_rng(seed)
+    X = (
+        rng.standard_normal((1650, d))
+        + 2 * rng.standard_normal((20, d))[rng.integers(20, size=1650)]
+    )
+    X = normalize(X / np.arange(1, d + 1) ** 0.7 @ np.linalg.qr(rng.standard_normal((d, d)))[0])
+    return X, _targets(X, 150, loss, rng)
+
+
+def _targets(X: np.ndarray, n: int, loss: str, rng: np.random.Generator) -> np.ndarray:
+    y = scale(X @ rng.standard_normal(X.shape[1])) + 0.5 * rng.standard_normal(len(X))
     y = np.sign(y) if loss == "logistic" else y
-    y[100:] = np.nan
-    return X, y
+    y[n:] = np.nan
+    return y
 
 
 def warm_up() -> None:

@@ -172,7 +172,7 @@ def graph_cost(_: Path | None) -> Iterator[Comparison]:
 def growth(_: Path | None) -> Iterator[Comparison]:
     """Ten times the rows, in the cases that `million_rows` leaves out."""
     cases = [("Profile", 100_000, d) for d in (1, 2, 5)] + [("Fit", 10_000, d) for d in (1, 2, 3)]
-    for job, n, d in [*cases, ("Fit", 100_000, 2)]:
+    for job, n, d in [*cases, *(("Fit", 100_000, d) for d in (1, 2, 3))]:
         seconds = isolated(job, n, 1_000_000, d)[0], isolated(job, n // 10, 100_000, d)[0]
         name = f"{job}, n={n:,}, N=1,000,000, d={d}: growth"
         yield Comparison(name, "a tenth of the rows", *seconds, 15, False)

@@ -11,7 +11,7 @@ import numpy as np
 
 import rwp
 from benchmarks.column_generation import profile_by_columns
-from benchmarks.inputs import SEEDS, gaussian, real, wide
+from benchmarks.inputs import SEEDS, embeddings, gaussian, real, wide
 from benchmarks.measure import Comparison, check_equal, timed, typical
 from tests.reference import Dense
 
@@ -86,3 +86,21 @@ def wide_fits(_: Path | None) -> Iterator[Comparison]:
         for d in (384, 1000, 4000) if moved < 0.01 else (1000,):
             ours = _wide_time(d, loss, ridge, sparse, moved)
             yield Comparison(f"Fit, d={d:,}, {kind}", "at d=100", ours, narrow, 10, False)
+
+
+def wide_fits_on_embeddings(_: Path | None) -> Iterator[Comparison]:
+    """Unlike Gaussian features, these leave most rows of a large pool out of the worst case."""
+
+    def seconds(d: int, loss: str, seed: int) -> float:
+        X, y = embeddings(d, loss, seed)
+        fit, median = timed(partial(rwp.solve, X, y, 0.02, loss=loss, ridge=1e-3 / d), 0.1)
+        check_equal(fit.lower, fit.upper)
+        check_equal(fit.value, Dense(X, y, loss).worst_case(fit))
+        return median
+
+    for loss in "squared", "logistic":
+        narrow = [seconds(100, loss, seed) for seed in SEEDS]
+        for d in 384, 768:
+            pairs = zip([seconds(d, loss, seed) for seed in SEEDS], narrow, strict=True)
+            job = f"Fit, 150 + 1,500 clustered unit vectors, d={d}, {loss}"
+            yield Comparison(job, "at d=100", *typical(pairs), (d / 100) ** 2, False)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import InitVar, dataclass, field
-from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -95,16 +94,32 @@ class Certified:
         ]
 
 
+class _PlanField:
+    """Takes a `UserPlan` too, and builds its matrix when that is first read.
+
+    Most plans never are, and building one takes a tenth of a small solve.
+    """
+
+    def __get__(self, result: object, _: type) -> "csr_array":
+        if result is None:
+            return self
+        if isinstance(plan := vars(result)["plan"], UserPlan):
+            plan = vars(result)["plan"] = plan.matrix()
+        return plan
+
+    def __set__(self, result: object, plan: "UserPlan | csr_array | None") -> None:
+        vars(result)["plan"] = plan
+
+
 @dataclass(frozen=True, kw_only=True)
 class _Planned(Certified):
-    """Most plans are never read, and building the matrix takes a tenth of a small solve."""
+    plan: "csr_array" = field(default=None, repr=False)
 
-    _plan: UserPlan | None = field(default=None, repr=False)
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"plan": self.plan}
 
-    @cached_property
-    def plan(self) -> "csr_array":
-        """The mass that each labeled row sends to each row of X."""
-        return None if self._plan is None else self._plan.matrix()
+
+_Planned.plan = _PlanField()
 
 
 @dataclass(frozen=True, kw_only=True)

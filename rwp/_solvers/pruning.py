@@ -30,7 +30,10 @@ class Pruner:
         """
         moves = pieces.moves
         is_full = violation < 0.01 * size and len(moves.row) > self._room
-        if not is_full and not (self._is_wide and len(moves.row) > 1.5 * self._n_rows):
+        # Where a loss is straight, as Huber's is, Newton steps need the slack moves to hold them.
+        ramp = pieces.loss and pieces.loss.ramp
+        may_drop = self._is_wide and not (ramp and ramp.high < np.inf)
+        if not is_full and not (may_drop and len(moves.row) > 1.5 * self._n_rows):
             return moves
         slack = pieces.slacks(x)
         if is_full:

@@ -101,11 +101,10 @@ def minimize(
         if share is not None and gap + best.value - modelled <= 2 * goal:
             # The first attempts may give up early. Later ones must leave a bound to report.
             needed, attempts = best.value - goal if attempts < 3 else -np.inf, attempts + 1
-            plan = _trimmed(program, pieces, share, x, best.value, goal) if attempts < 3 else None
-            best.is_thin = plan is not None
-            plan = plan or program.certify(pieces, share, x, needed)
+            thin = _trimmed(program, pieces, share, x, best.value, goal) if attempts < 3 else None
+            plan = thin or program.certify(pieces, share, x, needed)
             if best.plan.bound < plan.bound <= best.value + goal:  # Above it, it is rounding.
-                best.plan = plan
+                best.plan, best.is_thin = plan, plan is thin
         if best.value - best.plan.bound <= goal < np.inf:
             best.status = "optimal"
             break

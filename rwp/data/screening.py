@@ -88,7 +88,9 @@ def _beyond_gap(deviations: np.ndarray, sample: Sample, reach: float) -> np.ndar
         return np.zeros(len(deviations), dtype=bool)
     weights = np.ones(len(sizes)) if sample.counts is None else sample.counts
     near = (sizes > 0) & (sizes <= reach)
-    vouched = max(farthest, median(sizes[near], weights[near]))
+    vouched = farthest
+    if 2 * weights @ (near & (sizes <= farthest)) <= weights @ near:  # Else the median is no more.
+        vouched = max(farthest, median(sizes[near], weights[near]))
     values, counts = np.unique(deviations[deviations > vouched], return_counts=True)
     inner = np.append(vouched, values[:-1])
     for k in np.flatnonzero(values > np.maximum(_CODE_GAP * inner, reach)):

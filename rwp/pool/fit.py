@@ -59,10 +59,8 @@ def _fits(
     design = problem.ridge_design if ridge else problem.design
     if not ridge and not loss.has_curvature:
         design = _aligned(design, sample)
-    program, erasure = (
-        FitProgram(problem.search, design, 0.0, ridge),
-        erasure if keeps_labels else None,
-    )
+    program = FitProgram(problem.search, design, 0.0, ridge)
+    erasure = erasure if keeps_labels else None
     exact = FitSolver(program, tol=problem.tol, max_iter=problem.max_iter, erasure=erasure)
     for radius in radii:
         if radius == 0 and loss.has_curvature:
@@ -139,7 +137,7 @@ def _result(
         allowed_gap=problem.tol * abs(solution.value) + rounding,
         n_iter=solution.n_iter,
         multiplier=max(float(solution.x[-1]), 0.0) if radius else np.inf,
-        _plan=UserPlan.of(plan, sample),
+        plan=UserPlan.of(plan, sample),
         flipped=sample.by_user_label(
             np.bincount(plan.moves.row, plan.share * flips, sample.n_labeled)
         ),

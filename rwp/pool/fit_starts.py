@@ -41,7 +41,8 @@ def from_pilot(program: FitProgram) -> Start | None:
         few, from_scratch(few), tol=TOL, max_iter=PILOT_ROUNDS, stop=lambda s: s.is_within(1e-3)
     )
     error = len(found.x) / few.n_rows * abs(found.value) + found.error_estimate
-    if found.status == "iteration_limit" or not found.x[-1] > 0 < error < 0.3 * program.scale:
+    is_close = found.status != "iteration_limit" and 0 < error < 0.3 * program.scale
+    if not is_close or found.x[-1] <= 0:
         return None
     return Start(found.x, program.stay, error, stiffness=0.3 * abs(found.value))
 

@@ -66,6 +66,7 @@ class MovedSample(NamedTuple):
             theta = np.append(theta[:-1], best_constant(loss, y, Z[:, :-1] @ theta[:-1], mass))
         f, pull = Z @ theta, penalty @ theta
         gradient = (mass * loss.derivative(y, f)) @ Z + pull
+        # This is twice the most that the value can fall, since the penalty is only nearly diagonal.
         excess = gradient[:rank] ** 2 @ (1 / penalty.diagonal()[:rank])
         return float(mass @ loss.value(y, f) + theta @ pull / 2 - excess)
 

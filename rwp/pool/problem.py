@@ -7,12 +7,12 @@ import numpy as np
 
 from rwp.costs import Cost, NormCost
 from rwp.data.neighbors import estimate_dimension
-from rwp.losses import Loss, residual_factor
+from rwp.losses import Loss
 from rwp.pool.confined import Confined, confine
 from rwp.pool.fit import fit_path
 from rwp.pool.null_model import Erasure
 from rwp.pool.order_statistics import ProfileDraws
-from rwp.pool.profile import estimating_equation, solve_profile
+from rwp.pool.profile import erase_signal, estimating_equation, solve_profile
 from rwp.pool.searched import SearchedProblem
 from rwp.problem import Approximation, Intercept
 from rwp.results import FitResult, ProfileResult
@@ -34,7 +34,9 @@ class PoolProblem(SearchedProblem):
         self, radii: Iterable[float], ridge: float = 0.0, solver: Approximation | None = None
     ) -> list[FitResult]:
         if (confined := self._confined) is None:
-            return fit_path(self, radii, ridge, solver, self._erasure())
+            # The null radius costs about as much as a fit, so it helps only if it is known.
+            erasure = self._erased[1] if "_erased" in vars(self) else None
+            return fit_path(self, radii, ridge, solver, erasure)
         fits = confined.problem.path(radii, ridge * confined.length**2, solver)
         return [confined.lifted(fit, ridge) for fit in fits]
 
@@ -56,20 +58,11 @@ class PoolProblem(SearchedProblem):
     def null_radius(self) -> float:
         if self._confined is not None:
             return self._confined.problem.null_radius()
-        found = self._null_profile
-        return found.upper if found.upper < np.inf else found.lower  # No plan is no proof of ∞.
+        return self._erased[0]
 
     @cached_property
-    def _null_profile(self) -> ProfileResult:
-        return self.profile(np.zeros(self.sample.X.shape[1]), self.intercept)
-
-    def _erasure(self) -> Erasure | None:
-        """Return what the null radius showed, if it is known. It costs about as much as a fit."""
-        found = vars(self).get("_null_profile")
-        if found is None or found.status != "optimal" or found.upper == 0:
-            return None
-        factor = residual_factor(self.loss, self.sample.y, np.array([found.intercept]))
-        return Erasure(found.upper, found._plan.plan, -factor * found.multiplier)
+    def _erased(self) -> tuple[float, Erasure | None]:
+        return erase_signal(self)
 
     def top_radius(self, ridge: float) -> float:
         has_profile = self.loss.differentiable and self.flip_cost == np.inf

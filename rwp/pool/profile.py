@@ -7,9 +7,10 @@ import numpy as np
 
 from rwp._solvers.newton import best_constant
 from rwp._solvers.restricted import Plan
-from rwp._solvers.working_set import thinned_plan
+from rwp._solvers.working_set import Solution, thinned_plan
 from rwp.data.units import Design
 from rwp.losses import require_differentiable, residual_factor
+from rwp.pool.null_model import Erasure
 from rwp.pool.one_equation import solve_by_bracketing
 from rwp.pool.profile_program import ProfileProgram
 from rwp.pool.searched import SearchedProblem
@@ -65,7 +66,7 @@ def solve_profile(
             status="infeasible",
             n_iter=0,
             multiplier=np.append(idle, -design.mean @ idle) if given else idle,
-            _plan=UserPlan.of(Plan(program.stay, np.zeros(program.n_rows), -np.inf), search.sample),
+            plan=UserPlan.of(Plan(program.stay, np.zeros(program.n_rows), -np.inf), search.sample),
             intercept=constant,
         )
 
@@ -79,6 +80,19 @@ def solve_profile(
     return certified_profile(problem, program, to_user, constant)
 
 
+def erase_signal(problem: SearchedProblem) -> tuple[float, Erasure | None]:
+    """Return the null radius, which is the profile of no coefficients, and what else that shows."""
+    basis = problem.design.basis
+    program, constant = estimating_equation(problem, np.zeros(len(basis)), problem.intercept, 0.0)
+    solution = _solved(problem, program)
+    found = _result(problem, program, solution, basis.dot, constant)
+    radius = found.upper if found.upper < np.inf else found.lower  # No plan is no proof of ∞.
+    if found.status != "optimal" or radius == 0:
+        return radius, None
+    factor = residual_factor(problem.loss, problem.sample.y, np.array([constant]))
+    return radius, Erasure(radius, solution.plan, -factor * found.multiplier)
+
+
 def certified_profile(
     problem: Problem,
     program: ProfileProgram,
@@ -86,13 +100,26 @@ def certified_profile(
     constant: float,
 ) -> ProfileResult:
     """Solve a profile's program. ``to_user`` gives its multiplier the user's coordinates."""
-    tol = problem.tol
-    limits: dict[str, Any] = {"tol": tol, "max_iter": problem.max_iter}
+    return _result(problem, program, _solved(problem, program), to_user, constant)
+
+
+def _solved(problem: Problem, program: ProfileProgram) -> Solution:
+    limits: dict[str, Any] = {"tol": problem.tol, "max_iter": problem.max_iter}
     if len(program.linear) == 1 and (solution := solve_by_bracketing(program, **limits)):
-        plan = solution.plan
-    else:
-        solution = program.solve(**limits)
-        plan = thinned_plan(program, solution, tol)
+        return solution
+    solution = program.solve(**limits)
+    solution.plan = thinned_plan(program, solution, problem.tol)
+    return solution
+
+
+def _result(
+    problem: Problem,
+    program: ProfileProgram,
+    solution: Solution,
+    to_user: Callable[[np.ndarray], np.ndarray],
+    constant: float,
+) -> ProfileResult:
+    tol, plan = problem.tol, solution.plan
     lower, upper, status = max(0.0, -solution.value), 0.0 - plan.bound, solution.status
     if status == "unbounded":
         lower, status = np.inf, "infeasible"
@@ -104,7 +131,7 @@ def certified_profile(
         allowed_gap=tol * abs(solution.value) + program.resolution(solution.x),
         n_iter=solution.n_iter,
         multiplier=to_user(solution.x / program.unit),
-        _plan=UserPlan.of(plan, problem.sample),
+        plan=UserPlan.of(plan, problem.sample),
         intercept=constant,
     )
     result.warn_unless_certified(tol)

@@ -33,7 +33,7 @@ def on_principal_axes(X: np.ndarray, intercept: bool) -> Design:
 def _is_diagonal(times: Callable[[np.ndarray], np.ndarray], diagonal: np.ndarray) -> bool:
     """Probe whether a matrix's other entries are too small to mislead a step.
 
-    The objective and the certificate use the whole matrix, whatever the answer.
+    The objective uses the whole matrix. A bound from the diagonal alone leaves a factor of 2.
     """
     root = np.sqrt(diagonal)
     probe = np.cos(np.arange(len(root))) / np.where(root > 0, root, 1.0)

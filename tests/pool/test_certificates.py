@@ -1,7 +1,7 @@
 """Properties of every certificate, over shapes that include d > n, sparse columns and outliers."""
 
 import pickle
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import cvxpy as cp
 import numpy as np
@@ -130,9 +130,13 @@ def test_level_tangents_prove_nothing_where_newton_steps_go_far_downhill():
     assert program.certify(pieces, np.ones(4), np.zeros(3)).bound < 0.5 * np.log(2)
 
 
-def test_a_result_keeps_its_plan_but_not_the_features():
-    X, y, _ = random_problem(0, n=10, pool=2000, d=20)
-    fit = rwp.solve(X, y, 0.1, ridge=0.1)
+def test_a_plan_is_a_field_like_any_other():
+    X, y, _ = random_problem(0, n=10, pool=20_000, d=2)
+    weights = np.ones(len(y))
+    weights[np.isnan(y).argmin()] = 0
+    fit = rwp.solve(X, y, 0.1, sample_weight=weights)
     stored = pickle.dumps(fit)
-    assert len(stored) < X.nbytes / 10
-    assert (pickle.loads(stored).plan != fit.plan).nnz == 0
+    assert len(stored) < len(X) / 4
+    for plan in pickle.loads(stored).plan, asdict(fit)["plan"], replace(fit, notes=()).plan:
+        assert (plan != fit.plan).nnz == 0
+    assert replace(fit, plan=2 * fit.plan).plan.sum() == pytest.approx(2)

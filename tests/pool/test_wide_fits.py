@@ -111,6 +111,11 @@ def test_slack_moves_are_dropped_from_a_wide_fit(loss, orders, monkeypatch):
     assert work < np.sum(np.power(orders, 3))
 
 
+def test_a_wide_huber_fit_keeps_its_slack_moves():
+    X, y, radius = wide_problem(384, n=100, n_rows=600)
+    assert rwp.solve(X, y, radius / 4, loss="huber", ridge=1e-4).n_iter <= 12
+
+
 @pytest.mark.parametrize("intercept", [True, False])
 def test_the_ridge_bounds_an_ordinary_fit_from_below_and_closely_near_it(intercept):
     rng, penalty = np.random.default_rng(0), np.diag([0.1, 0.3, 0.0 if intercept else 0.2])

@@ -120,3 +120,4 @@ def test_one_search_stays_exact_through_many_queries(loss, cost):
         gains, moves = search.best(X @ coef, multiplier, np.full(90, -np.inf))
         np.testing.assert_allclose(gains, expected.max(axis=1), rtol=1e-11, atol=1e-11)
         np.testing.assert_allclose(gains, expected[moves.row, moves.column], rtol=1e-11, atol=1e-11)
+    assert cost == "graph" or search.finder._order is not None
