@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 
 import rwp
+from rwp._search.search import Moves
 from rwp._solvers import pruning, restricted
 from rwp._solvers.central_path import CentralPath
+from rwp._solvers.pieces import OFFSET, Pieces
 from rwp.data.row_span import basis_from_rows
 from rwp.data.units import whiten
 from rwp.losses import LOSSES
@@ -134,3 +136,18 @@ def test_inner_products_are_not_trusted_with_features_in_tiny_units():
     scale = np.sqrt(np.mean(X**2, axis=0))
     assert basis_from_rows(X, scale, 1e-15 * scale) is None
     assert whiten(X, intercept=False).basis.shape[1] == 25
+
+
+def test_the_pruner_keeps_more_after_a_setback_and_gives_all_back():
+    slacks = np.array([0.0, 0.3, 0.6, 1.0, 2.0])
+    moves = Moves(np.zeros(5, dtype=np.intp), np.arange(5), slacks, np.ones(5), np.ones(5))
+    numbers = np.zeros((5, 5))
+    numbers[OFFSET] = -slacks
+    pieces = Pieces(moves, moves.row, 1, np.zeros((5, 60)), moves.column, numbers)
+    pruner, x = pruning.Pruner(1, 60), np.zeros(60)
+    first = pruner.kept(pieces, x, 1.0, 1.0)
+    assert first.column.tolist() == [0]
+    pruner.note_setback()
+    assert pruner.kept(pieces, x, 1.0, 1.0).column.tolist() == [0, 1, 2]
+    assert set(pruner.restored(first).column) == set(range(5))
+    assert pruner.kept(pieces, x, 1.0, 1.0) is moves
