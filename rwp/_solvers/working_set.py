@@ -130,7 +130,7 @@ def minimize(
             break
 
         size = abs(best.value)
-        if share is not None and 3 * len(found.row) > n > 10 * len(x) and error > 200 * goal:
+        if share is not None and n > 10 * len(x) and error > 200 * goal and _is_spread(found, n):
             # While most rows still move on, the proximal term stands in for the curvature.
             proximal_weight *= min(max(2 * violation / predicted, 0.4), 2.0)
         elif share is not None:
@@ -193,6 +193,11 @@ def _tally(
             slope += penalty[axis, other] * x[other]
         quadratic += x[axis] * (linear[axis] + slope / 2)
     return excess / len(gains), quadratic + total / len(gains)
+
+
+def _is_spread(found: Moves, n_rows: int) -> bool:
+    """Return whether many rows move on, each to a place of its own and not to a few extremes."""
+    return 3 * len(found.row) > n_rows and 4 * len(np.unique(found.column)) > n_rows
 
 
 def _weight_factor(shortfall: float) -> float:

@@ -17,6 +17,7 @@ from rwp.progress import shows_progress
 _FEASIBILITY = 1e-9
 _ROUNDING = 1e-14
 _WARM_GAP, _WARM_ROUNDS = 0.03, 60
+_PILOT_EQUATIONS = 6
 
 
 class ProfileProgram:
@@ -107,7 +108,8 @@ class ProfileProgram:
 
     def _from_pilot(self) -> np.ndarray | None:
         """Return roughly the multiplier at which a few rows shift their mean moment as far."""
-        if (pilot := self._search.pilot) is None:
+        # With more equations, too few of those rows move to pin the multiplier down.
+        if len(self.linear) > _PILOT_EQUATIONS or (pilot := self._search.pilot) is None:
             return None
         few = ProfileProgram(pilot, self.Z, self.f, np.zeros(len(self.linear)))
         few.linear = (self.linear + self.own_mean) * (self.unit / few.unit) - few.own_mean

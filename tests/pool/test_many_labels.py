@@ -74,6 +74,11 @@ def test_a_dense_fit_takes_few_rounds_on_all_rows():
     assert fit.n_iter <= 7
 
 
+def test_rows_that_all_move_to_the_extremes_take_few_rounds():
+    X, y, _ = random_problem(0, n=1000, pool=14_000, d=6)
+    assert rwp.solve(X, y, 1e9).n_iter <= 8
+
+
 def test_pilot_rows_of_one_class_are_no_start():
     X, _, coef = random_problem(0, n=6400, pool=0, d=2)
     y = np.arange(6400) % 2
